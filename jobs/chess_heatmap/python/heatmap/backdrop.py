@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from heatmap import palette
 from heatmap.layout import BLACK, DIFFERENCE, WHITE, Layout
 from heatmap.lettering import label, letter_within
+from heatmap.sprite import Sprite
 from heatmap.titles import Titles
 
 _HEADINGS = {WHITE: "White's control", BLACK: "Black's control", DIFFERENCE: "White minus Black"}
@@ -25,6 +26,14 @@ def backdrop(layout: Layout, titles: Titles) -> Image.Image:
         left += part.width
     _centre(page, letter_within(titles.details, unit, page.width - unit), middle, unit * 11 // 4)
     return page
+
+
+def legend_strip(layout: Layout) -> Sprite:
+    """The rows from the legends to the boards, transparent but for the legends' colours."""
+    width = layout.size[0]
+    strip = Image.new("L", (width, layout.board_top - layout.legend_top), palette.TRANSPARENT)
+    strip.paste(_blank_page(layout).crop((0, layout.legend_top, width, layout.legend_bottom + 1)))
+    return Sprite.of(strip)
 
 
 @cache
@@ -50,20 +59,20 @@ def _draw_surround(page: Image.Image, layout: Layout, board: int) -> None:
 def _draw_legend(page: Image.Image, layout: Layout, board: int) -> None:
     most = palette.MAX_COUNT
     if board == DIFFERENCE:
-        keys = [
-            (palette.difference_colour(lead), f"{lead:+}" if lead % 2 else "")
-            for lead in range(-most, most + 1)
-        ]
+        names = {lead: f"{lead:+}" for lead in (-most, -3, 3, most)} | {0: "0"}
+        leads = range(-most, most + 1)
+        keys = [(palette.difference_colour(lead), names.get(lead, "")) for lead in leads]
     else:
         keys = [(palette.control_colour(count), str(count)) for count in range(most)]
         keys.append((palette.control_colour(most), f"{most}+"))
-    unit, top, side = layout.unit, layout.legend_top, 8 * layout.square
-    edges = [layout.board_left(board) + side * i // len(keys) for i in range(len(keys) + 1)]
+    unit, top, bottom = layout.unit, layout.legend_top, layout.legend_bottom
+    start, width = layout.board_left(board) + layout.square, 6 * layout.square
+    edges = [start + width * i // len(keys) for i in range(len(keys) + 1)]
     draw = ImageDraw.Draw(page)
     for (colour, text), left, right in zip(keys, edges, edges[1:], strict=False):
-        draw.rectangle((left, top, right, top + unit * 2 // 3), colour, palette.GRID)
+        draw.rectangle((left, top, right, bottom), colour, palette.BLACK)
         if text:
-            _centre(page, label(text, unit * 11 // 12), (left + right) // 2, top + unit * 3 // 2)
+            _centre(page, label(text, unit * 11 // 12), (left + right) // 2, bottom + unit * 3 // 4)
 
 
 def _centre(page: Image.Image, coverage: Image.Image, x: int, y: int) -> None:

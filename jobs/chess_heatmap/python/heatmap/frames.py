@@ -1,17 +1,18 @@
 """Turns a game's positions into frames, each holding only what changed since the one before."""
 
-from PIL import Image
+from functools import cache
 
 from heatmap import palette
-from heatmap.backdrop import backdrop
+from heatmap.backdrop import backdrop, legend_strip
 from heatmap.gif import Frame
 from heatmap.layout import BLACK, DIFFERENCE, WHITE, Layout
-from heatmap.lettering import label
+from heatmap.overlay import OverlayEncoder
 from heatmap.replay import Position
-from heatmap.tiles import tile
+from heatmap.sprite import Patch, Sprite
+from heatmap.tiles import glyph, tile
 from heatmap.titles import Titles
 
-_Patch = tuple[Image.Image, int, int]  # With its left and top in the picture.
+_MAX_NUMBER_LENGTH = 8  # A FEN may give any move number, but the caption must fit.
 
 
 class Painter:
@@ -27,13 +28,16 @@ class Painter:
         ]
 
     def paint(self, position: Position) -> Frame:
-        patches = [] if self._previous else [(backdrop(self._layout, self._titles), 0, 0)]
-        patches += self._changed_squares(position)
-        patches.append(self._caption(position))
-        self._previous = position
-        return _combine(patches)
+        patches = self._changed_squares(position) + self._caption(position)
+        previous, self._previous = self._previous, position
+        if previous:
+            return _overlay_encoder(self._layout).encode(patches)
+        picture = backdrop(self._layout, self._titles)
+        for top, left, sprite in patches:
+            picture.paste(sprite.image(), (left, top))
+        return Frame.of(picture)
 
-    def _changed_squares(self, now: Position) -> list[_Patch]:
+    def _changed_squares(self, now: Position) -> list[Patch]:
         before = self._previous
         marked = now.moved + (before.moved if before else ())
         patches = []
@@ -50,36 +54,34 @@ class Painter:
                 patches.append(self._square(DIFFERENCE, square, white - black, now))
         return patches
 
-    def _square(self, board: int, square: int, value: int, position: Position) -> _Patch:
+    def _square(self, board: int, square: int, value: int, position: Position) -> Patch:
         if board == DIFFERENCE:
             colour, text = palette.difference_colour(value), f"{value:+}"
         else:
             colour, text = palette.control_colour(value), str(value)
         piece, moved = position.pieces[square], square in position.moved
-        image = tile(self._layout.square, colour, text if value else "", piece, moved)
-        return image, *self._corners[board][square]
+        left, top = self._corners[board][square]
+        sprite = tile(self._layout.square, colour, text if value else "", piece, moved)
+        return Patch(top, left, sprite)
 
-    def _caption(self, position: Position) -> _Patch:
-        """Is wide enough to cover the caption before it."""
-        size = self._layout.unit * 3 // 2
-        # Drawn apart, numbers and moves recur often enough to be cached.
-        number, move = label(position.move_number, size), label(position.san or "Start", size)
-        width = number.width + move.width
-        coverage = Image.new("L", (max(width, self._caption_width), move.height))
+    def _caption(self, position: Position) -> list[Patch]:
+        """Is padded with blank page to cover the caption before it."""
+        size, page_width = self._layout.unit * 3 // 2, self._layout.size[0]
+        text = position.move_number[-_MAX_NUMBER_LENGTH:] + position.san or "Start"
+        glyphs = [glyph(character, size) for character in text]
+        width, height = sum(each.width for each in glyphs), glyphs[0].height
+        if (padding := (self._caption_width - width) // 2 + 1) > 0:
+            blank = Sprite(padding, height, bytes([palette.PAGE]) * (padding * height))
+            glyphs = [blank, *glyphs, blank]
         self._caption_width = width
-        indent = coverage.width // 2 - width // 2
-        coverage.paste(number, (indent, 0))
-        coverage.paste(move, (indent + number.width, 0))
-        left = self._layout.size[0] // 2 - coverage.width // 2
-        return palette.inked(coverage, palette.PAGE), left, self._layout.caption_top
+        left = (page_width - sum(each.width for each in glyphs)) // 2
+        patches = []
+        for each in glyphs:
+            patches.append(Patch(self._layout.caption_top, left, each))
+            left += each.width
+        return patches
 
 
-def _combine(patches: list[_Patch]) -> Frame:
-    left = min(x for _, x, _ in patches)
-    top = min(y for _, _, y in patches)
-    right = max(x + image.width for image, x, _ in patches)
-    bottom = max(y + image.height for image, _, y in patches)
-    canvas = Image.new("L", (right - left, bottom - top), palette.TRANSPARENT)
-    for image, x, y in patches:
-        canvas.paste(image, (x - left, y - top))
-    return Frame(canvas, left, top)
+@cache
+def _overlay_encoder(layout: Layout) -> OverlayEncoder:
+    return OverlayEncoder(legend_strip(layout), layout.legend_top)

@@ -10,7 +10,7 @@ def game_card(titles: Titles, source: str, plies: int, gif: str | None) -> str:
     picture = ""
     if gif:
         url, players = quote(gif), escape(f"{titles.white} vs {titles.black}")
-        image = f'<img src="{url}" alt="Control heatmap of {players}" loading="lazy">'
+        image = f'<img src="{url}" alt="Control heatmap of {players}" loading="lazy"/>'
         picture = f'<a href="{url}">{image}</a>'
     length = f"{plies} {'ply' if plies == 1 else 'plies'}"
     return f"<article>{picture}{_text(titles, titles.details, f'{source} · {length}')}</article>"

@@ -8,7 +8,7 @@ WHITE, BLACK, DIFFERENCE = range(3)  # The boards, from left to right.
 
 @dataclass(frozen=True)
 class Layout:
-    """From the top: players, event, headings, boards, file letters, the move, legends."""
+    """From the top: players, event, legends, headings, boards, file letters, the move."""
 
     square: int
     boards: int
@@ -21,11 +21,19 @@ class Layout:
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.board_left(self.boards) - self.unit // 2, self.legend_top + self.unit * 9 // 4
+        return self.board_left(self.boards) - self.unit // 2, self.caption_top + self.unit * 5 // 2
+
+    @property
+    def legend_top(self) -> int:
+        return self.unit * 4
+
+    @property
+    def legend_bottom(self) -> int:
+        return self.legend_top + self.unit * 2 // 3
 
     @property
     def board_top(self) -> int:
-        return self.unit * 11 // 2
+        return self.unit * 8
 
     @property
     def board_bottom(self) -> int:
@@ -34,10 +42,6 @@ class Layout:
     @property
     def caption_top(self) -> int:
         return self.board_bottom + self.unit * 3 // 2
-
-    @property
-    def legend_top(self) -> int:
-        return self.caption_top + self.unit * 9 // 4
 
     def board_left(self, board: int) -> int:
         return self.unit * 3 // 2 + board * (8 * self.square + 2 * self.unit)

@@ -2,11 +2,11 @@
 
 import math
 import unicodedata
-from functools import cache, lru_cache
+from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
-from heatmap.spelling import BAR, SLASH, spell
+from heatmap.spelling import BAR, LOW_BAR, SLASH, spell
 
 _OVERSAMPLING = 3
 _BASELINE = 1.0  # In ems from the top, as is the height.
@@ -34,6 +34,7 @@ _ON_BASELINE: dict[str, _Strokes] = {
     "\u0328": [[(15, 0), (7, -14), (20, -20)]],
     SLASH: [[(-17, 12), (17, 48)]],
     BAR: [[(-18, 60), (24, 60)]],
+    LOW_BAR: [[(-34, 35), (2, 35)]],
 }
 
 
@@ -45,9 +46,9 @@ def _font(pixels: int) -> ImageFont.FreeTypeFont:
     return font
 
 
-@lru_cache(maxsize=2048)
+@cache
 def label(text: str, pixels: int) -> Image.Image:
-    """As `letter`, for short texts that recur. The caller must not change the image."""
+    """As `letter`, for the few texts that every game uses. The caller must not change the image."""
     return letter(text, pixels)
 
 

@@ -67,9 +67,9 @@ _DETAILS = {
 
 
 @cache
-def piece_sprite(letter: str, pixels: int) -> tuple[Image.Image, Image.Image]:
+def draw_piece(letter: str, pixels: int) -> tuple[Image.Image, Image.Image]:
     """Returns a piece's grey shades and its coverage. Upper-case letters are White's."""
-    fill, detail = (255, 0) if letter.isupper() else (30, 235)
+    fill, detail = (255, 0) if letter.isupper() else (0, 255)
     shades = Image.new("L", (_CANVAS, _CANVAS), 0)
     coverage = shades.copy()
     for shape in _SHAPES[letter.lower()]:

@@ -4,6 +4,7 @@ import unicodedata
 
 SLASH = "\u0338"
 BAR = "\u0335"
+LOW_BAR = "\u0336"
 
 
 def _pairs(letters: str, spellings: str) -> dict[str, str]:
@@ -19,6 +20,7 @@ _LOWER_CASE = (
 _SPELLINGS = (
     {letter.upper(): spelling.capitalize() for letter, spelling in _LOWER_CASE.items()}
     | _LOWER_CASE
+    | dict.fromkeys("ĐÐ", f"D{LOW_BAR}")
     | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
     | {sign: sign for sign in "…·«»“”\u2018\u2019\u2044°©"}
 )
