@@ -88,7 +88,8 @@ class Splitter:
                 if self.at(after) == ord("]"):
                     return after + 1
             elif self.is_line_break(ahead):
-                if is_one_of(self.at(self.run_end(ahead + 1, b" \t")), b"\r\n["):
+                after = self.run_end(ahead + 1, b" \t")
+                if is_one_of(self.at(after), b"\r\n["):
                     break
         return self.line_end(pos)
 
