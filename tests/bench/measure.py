@@ -1,0 +1,130 @@
+"""Measures commands from outside: time, CPU and memory of all their processes together."""
+
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench import process_tree
+
+TIMEOUT_SECONDS = 180
+
+# The peers and the bare loops print "result VALUE"; Headrace prints what a job publishes.
+_RESULT = re.compile(r"result (.*)|Topic '.*' : Job '.*' : Value '(.*)'")
+_FIGURE = re.compile(r"figure (\w+) (\S+)")
+
+
+class RunError(Exception):
+    """A command failed, or its output cannot be trusted."""
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: Sequence[str | Path | int]
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One execution.
+
+    A program may add figures of its own by printing "figure NAME NUMBER". One that must leave out
+    the making of its input overrides `wall_seconds` and `cpu_seconds` in that way.
+    """
+
+    wall_seconds: float  # From the start to the last result.
+    cpu_seconds: float
+    first_result_seconds: float
+    peak_bytes: int
+    results: list[str]
+    received_ns: list[int]  # CLOCK_MONOTONIC, one for each result.
+    figures: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Spread:
+    median: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Iterable[float]) -> "Spread":
+        ordered = sorted(values)
+        return cls(statistics.median(ordered), ordered[0], ordered[-1])
+
+
+def run(command: Command, *, watch_memory: bool = True) -> Run:
+    """Runs `command` in a scratch folder, and leaves none of its processes or files behind."""
+    process_tree.adopt_orphans()
+    memory = process_tree.MemoryWatch()
+    if watch_memory:
+        memory.start()
+    cpu_before = process_tree.reaped_cpu_seconds()
+    try:
+        started_ns, lines = _execute(command)
+    finally:
+        memory.stop()
+    cpu_seconds = process_tree.reaped_cpu_seconds() - cpu_before
+
+    results, received_ns, figures = [], [], {}
+    for when, raw in lines:
+        line = raw.decode(errors="replace").rstrip()
+        if match := _RESULT.fullmatch(line):
+            results.append(match[match.lastindex])
+            received_ns.append(when)
+        elif match := _FIGURE.fullmatch(line):
+            figures[match[1]] = float(match[2])
+    if not results:
+        raise RunError("it printed no result")
+    return Run(
+        wall_seconds=figures.pop("wall_seconds", (received_ns[-1] - started_ns) / 1e9),
+        cpu_seconds=figures.pop("cpu_seconds", cpu_seconds),
+        first_result_seconds=(received_ns[0] - started_ns) / 1e9,
+        peak_bytes=memory.peak_bytes,
+        results=results,
+        received_ns=received_ns,
+        figures=figures,
+    )
+
+
+def marginal_rate(extra_items: int, small: Sequence[float], large: Sequence[float]) -> Spread:
+    """Returns items per second from the seconds taken at two sizes, so that start-up cancels."""
+    baseline = statistics.median(small)
+    if min(large) <= baseline:
+        raise RunError("the larger input took no longer than the smaller: noise hides the work")
+    return Spread.of(extra_items / (seconds - baseline) for seconds in large)
+
+
+def _execute(command: Command) -> tuple[int, list[tuple[int, bytes]]]:
+    """Returns when the command started, and each line of its output with when it arrived."""
+    with tempfile.TemporaryDirectory(prefix="bench") as scratch, tempfile.TemporaryFile() as errors:
+        started_ns = time.monotonic_ns()
+        process = subprocess.Popen(
+            [str(argument) for argument in command.arguments],
+            env={**os.environ, "TMPDIR": scratch, **command.environment},
+            cwd=scratch,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        )
+        watchdog = threading.Timer(TIMEOUT_SECONDS, process_tree.kill_descendants)
+        watchdog.start()
+        try:
+            with process.stdout:
+                lines = [(time.monotonic_ns(), line) for line in process.stdout]
+            process.wait()
+        finally:
+            watchdog.cancel()
+            process_tree.reap(grace_seconds=3 if process.returncode == 0 else 0)
+        if process.returncode != 0:
+            errors.seek(0)
+            late = time.monotonic_ns() - started_ns > TIMEOUT_SECONDS * 1e9
+            cause = "it timed out" if late else f"it exited with status {process.returncode}"
+            raise RunError(f"{cause}:\n{errors.read()[-3000:].decode(errors='replace')}")
+    return started_ns, lines
