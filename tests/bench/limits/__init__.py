@@ -1,0 +1,1 @@
+"""The handlers with no engine around them: the speed that an engine can only approach."""
