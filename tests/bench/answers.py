@@ -1,0 +1,50 @@
+"""The right answer to each piece of work, from plain NumPy. Every run is checked against it."""
+
+import functools
+import json
+import math
+
+import numpy as np
+
+from bench import points
+from bench.measure import Run, RunError
+
+Answer = float | list[int]
+
+
+def check(run: Run, expected: Answer) -> None:
+    try:
+        actual = json.loads(run.results[-1])
+    except ValueError:
+        actual = None
+    # The tolerance allows for rounding in Pi's one division, and not for one item in a billion.
+    both_floats = isinstance(actual, float) and isinstance(expected, float)
+    if not (math.isclose(actual, expected, rel_tol=1e-14) if both_floats else actual == expected):
+        raise RunError(f"it answered {run.results[-1]}, and the answer is {expected}")
+
+
+@functools.cache
+def pi(count: int) -> float:
+    inside = 0
+    for span in points.spans(count):
+        x, y = points.columns(*span)
+        inside += int(np.count_nonzero(x * x + y * y <= 1))
+    return 4 * inside / count
+
+
+@functools.cache
+def sliding_count(count: int, keys: int, size_ms: int, slide_ms: int) -> list[int]:
+    """Returns how many (key, window) pairs have events, and the sum of their counts.
+
+    Event n is at n // 1000 ms. Every window that holds an event counts, so the first ones start
+    before time 0. The size must be a multiple of the slide.
+    """
+    events_per_pane = slide_ms * 1000
+    panes = np.zeros((-(-count // events_per_pane), keys), dtype=np.int64)
+    for pane, (first, last) in zip(panes, points.spans(count, events_per_pane), strict=True):
+        for start, stop in points.spans(last - first):
+            event_keys = points.hashes(first + start, first + stop) % np.uint64(keys)
+            pane += np.bincount(event_keys.astype(np.int64), minlength=keys)
+    width = size_ms // slide_ms
+    windows = [panes[max(0, end - width) : end].sum(axis=0) for end in range(1, len(panes) + width)]
+    return [int(np.count_nonzero(windows)), int(np.sum(windows))]

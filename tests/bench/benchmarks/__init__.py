@@ -1,0 +1,1 @@
+"""One module for each benchmark, whose `run(settings)` returns its table."""
