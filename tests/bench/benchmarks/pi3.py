@@ -13,7 +13,7 @@ CONTENDERS = [
     Contender(headrace.NAME, Role.HEADRACE, headrace.pi3, 1_000_000_000),
     SCRIPT,
     Contender(pyflink.NAME, Role.PEER, pyflink.pi3, 15_000_000),
-    Contender(bytewax.NAME, Role.PEER, bytewax.pi3, 300_000_000),
+    Contender(bytewax.NAME, Role.PEER, bytewax.pi3, 600_000_000),
 ]
 
 TARGETS = [

@@ -10,7 +10,7 @@ from score import MODEL
 from bench import WORKERS, points
 from bench.limits import bare_loop
 
-BATCH_SIZES = [2**power for power in range(11, 18)]
+BATCH_SIZES = [2**power for power in range(12, 19)]
 
 
 def work(count: int, batch_size: int, index: int) -> bare_loop.Share:
@@ -20,7 +20,7 @@ def work(count: int, batch_size: int, index: int) -> bare_loop.Share:
 
 
 def best_batch_size() -> int:
-    rows = points.features(0, 2 * max(BATCH_SIZES))
+    rows = points.features(0, max(BATCH_SIZES))
 
     def seconds(size: int) -> float:
         batches = np.split(rows, len(rows) // size)
