@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(headrace VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "A streaming dataflow engine whose stages may be Python")
+
+option(HEADRACE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(HEADRACE_SANITIZE "" CACHE STRING "For -fsanitize=, such as address,undefined")
+set(HEADRACE_PYTHON /usr/bin/python3 CACHE FILEPATH "The interpreter that workers embed")
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/add_job.cmake)
+
+# The build tree has the layout of an installation, so programs find their parts in both.
+set(HEADRACE_LIBEXEC ${PROJECT_BINARY_DIR}/libexec/headrace CACHE INTERNAL "")
+set(HEADRACE_SHARE ${PROJECT_BINARY_DIR}/share/headrace)
+
+add_subdirectory(proto)
+add_subdirectory(engine)
+add_subdirectory(python_runner)
+add_subdirectory(jobs)
+if(HEADRACE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
+include(cmake/package.cmake)

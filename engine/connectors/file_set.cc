@@ -1,0 +1,69 @@
+#include "connectors/file_set.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <stdexcept>
+
+#include "fmt/format.h"
+
+namespace headrace::internal {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> ListFiles(const std::string& pattern) {
+  std::vector<std::string> files;
+  std::error_code absent;
+  if (fs::is_directory(pattern, absent)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(pattern)) {
+      if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
+    }
+  } else if (fs::exists(pattern, absent)) {
+    files.push_back(pattern);
+  } else {
+    glob_t matches{};
+    glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches);
+    files.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+    globfree(&matches);
+  }
+  std::erase_if(files, [&](const std::string& file) { return !fs::is_regular_file(file, absent); });
+  for (std::string& file : files) file = fs::absolute(file).lexically_normal();
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<FileSplit> SplitFiles(const std::string& pattern, sources::FileOptions options) {
+  constexpr size_t kMaxSplits = 512;  // Each keeps a file open.
+  const std::vector<std::string> files = ListFiles(pattern);
+  std::error_code absent;
+  if (options.watch) {
+    if (options.split_per_file) throw std::invalid_argument("watch excludes split_per_file");
+    const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+    if (is_glob || fs::exists(pattern, absent)) return {{.watched_pattern = pattern}};
+  }
+  if (files.empty()) {
+    throw std::invalid_argument(
+        fs::exists(pattern, absent)
+            ? fmt::format("{} is neither a regular file nor a folder that holds one", pattern)
+            : fmt::format("there is no file {}: check the path", pattern));
+  }
+  if (!options.split_per_file) return {{.files = files}};
+  if (files.size() > kMaxSplits) {
+    throw std::invalid_argument(
+        fmt::format("{} names {} files, and split_per_file takes at most {}", pattern, files.size(),
+                    kMaxSplits));
+  }
+  std::vector<FileSplit> splits;
+  splits.reserve(files.size());
+  for (const std::string& file : files) splits.push_back({.name = file, .files = {file}});
+  return splits;
+}
+
+std::vector<std::string> NamesOf(const std::vector<FileSplit>& splits) {
+  std::vector<std::string> names(splits.size());
+  std::ranges::transform(splits, names.begin(), &FileSplit::name);
+  return names;
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,94 @@
+// Appends to a file, and commits its length. A restart cuts the file back to that length.
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "fmt/format.h"
+#include "headrace/internal/connector_operators.h"
+#include "headrace/sinks.h"
+#include "plan/value_type.h"
+#include "platform/descriptor.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+class FileOperator final : public PositionedOperator {
+ public:
+  FileOperator(Context& context, fs::path path, std::string header)
+      : PositionedOperator(context), path_(std::move(path)), header_(std::move(header)) {}
+
+  void Open() override {
+    const auto& position = saved();
+    const Written before = position ? Decode<Written>(*position) : Written();
+    fs::create_directories(path_.parent_path());
+    absl::StatusOr<Descriptor> file =
+        Descriptor::Open(path_, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK);
+    if (!file.ok()) throw std::runtime_error(MessageOf(file.status()));
+    file_ = *std::move(file);
+    if (!fs::is_regular_file(path_)) Refuse("is not a regular file");
+    if (flock(file_.number(), LOCK_EX | LOCK_NB) != 0) {
+      // The slot's last owner may not have noticed yet that it was replaced.
+      if (before.job == context().job_id())
+        OrThrow(absl::UnavailableError(path_.string() + " is locked"));
+      Refuse("is being written by another job or stage");
+    }
+
+    length_ = before.path == path_ ? before.length : 0;
+    if (fs::file_size(path_) < length_) Refuse("is shorter than the job left it");
+    fs::resize_file(path_, length_);
+    if (length_ == 0) Append(header_);
+    const absl::StatusOr<Descriptor> folder = Descriptor::Open(path_.parent_path(), O_RDONLY);
+    if (folder.ok()) fsync(folder->number());
+  }
+
+  void Push(BatchPtr batch) override { Append(ToLines(batch->Encoded())); }
+
+  void Save(StateWriter& state) override {
+    if (std::exchange(unsynced_, false) && fdatasync(file_.number()) != 0) {
+      Refuse(MessageOf(SystemError("cannot be written")));
+    }
+    SaveIfMoved(Encode(Written{context().job_id(), path_, length_}), state);
+  }
+
+ private:
+  struct Written {
+    std::string job;
+    std::string path;
+    uint64_t length = 0;
+  };
+
+  [[noreturn]] void Refuse(std::string_view problem) const {
+    throw std::runtime_error(fmt::format("the output {} {}", path_.string(), problem));
+  }
+
+  void Append(std::string_view bytes) {
+    if (!file_.Write(bytes).ok()) Refuse(MessageOf(SystemError("cannot be written")));
+    length_ += bytes.size();
+    unsynced_ = true;
+  }
+
+  fs::path path_;
+  std::string header_;
+  Descriptor file_;
+  uint64_t length_ = 0;
+  bool unsynced_ = false;
+};
+
+}  // namespace
+}  // namespace internal
+
+internal::AnySink sinks::File(const std::filesystem::path& path, FileOptions options) {
+  return {.kind = "to-file",
+          .routing = internal::Routing::kGlobal,
+          .make = internal::FactoryOf<internal::FileOperator>(
+              std::filesystem::absolute(path).lexically_normal(), std::move(options.header))};
+}
+
+}  // namespace headrace

@@ -1,0 +1,49 @@
+// Cuts bytes into lines at LF, CRLF or CR.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "platform/descriptor.h"
+
+namespace headrace::internal {
+
+// Something is wrong with a whole file, so that no record of it should become a dead letter.
+class UnreadableFile : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class LineBuffer {
+ public:
+  static constexpr size_t kMaxLineBytes = size_t{256} << 20;
+
+  // Reads more. Returns false at the end of what `input` has. Throws if a line passes the limit.
+  bool Fill(const Descriptor& input);
+
+  // The next line without its ending or a byte order mark, valid until the next Fill. With
+  // `at_end`, what is left counts as a line.
+  std::optional<std::string_view> Next(bool at_end);
+
+  // Bytes that Next has used up.
+  uint64_t consumed() const { return dropped_ + begin_; }
+  // Throws std::invalid_argument unless a line from Next is UTF-8.
+  void CheckUtf8(std::string_view line) const;
+
+ private:
+  size_t Find(char wanted, size_t& from) const;
+
+  std::string bytes_;
+  uint64_t dropped_ = 0;
+  size_t begin_ = 0;
+  // Neither character occurs between `begin_` and its mark.
+  size_t line_feed_ = 0;
+  size_t carriage_return_ = 0;
+  bool all_utf8_ = false;
+};
+
+}  // namespace headrace::internal

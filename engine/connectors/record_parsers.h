@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "connectors/file_reader.h"
+#include "headrace/record.h"
+
+namespace headrace::internal {
+
+using TakeRecord = std::function<void(const Record&)>;
+
+std::unique_ptr<LineParser> CsvParser(sources::CsvFormat format, TakeRecord take);
+std::unique_ptr<LineParser> JsonLinesParser(TakeRecord take);
+
+}  // namespace headrace::internal

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "headrace/internal/plan.h"
+#include "headrace/keyed_stream.h"
+#include "headrace/source.h"
+#include "headrace/stream.h"
+
+namespace headrace {
+
+// A job's graph of stages. Building it runs nothing. A job's executable builds it at submission
+// and again at every start, and must build the same one each time.
+class Pipeline {
+ public:
+  explicit Pipeline(std::string name) { plan_->name = std::move(name); }
+
+  template <Item T>
+  Stream<T> ReadFrom(const Source<T>& source) {
+    const internal::NodeId node =
+        plan_->Add({.kind = source.name,
+                    .make = internal::FactoryOf<internal::ReaderOperator<T>>(source.open),
+                    .state_type = "a source's position",
+                    .bounded = source.bounded,
+                    .splits = source.splits});
+    return Stream<T>(*plan_, node);
+  }
+
+  // Runs after the job's last commit, again if the job is killed before it returns. If it throws,
+  // the job fails with that message and keeps its output.
+  void OnCompletion(std::function<void()> function) { plan_->on_completion = std::move(function); }
+
+  // For the engine; not part of the stable API.
+  internal::Plan& internal_plan() { return *plan_; }
+
+ private:
+  std::unique_ptr<internal::Plan> plan_ = std::make_unique<internal::Plan>();
+};
+
+// Hands the pipeline to the member that started this process, and returns main's exit status.
+int RunJob(Pipeline pipeline, int argc, char** argv);
+
+}  // namespace headrace

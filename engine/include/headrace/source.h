@@ -1,0 +1,76 @@
+// The interface for writing a source. sources.h has the ones that ship.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "headrace/internal/operator.h"
+#include "headrace/time.h"
+
+namespace headrace {
+
+enum class ReadState : uint8_t {
+  kMore,     // Call again.
+  kWaiting,  // Nothing more for now. Arrange a call with Split::WakeAt or Split::Waker.
+  kEnd,
+};
+
+// One independently read part of a source, as its reader sees it. Outlives the reader.
+class Split {
+ public:
+  Split(internal::Context& context, std::optional<std::string> position)
+      : context_(context), position_(std::move(position)) {}
+
+  // Into Source::splits.
+  size_t index() const { return context_.instance(); }
+  // What Position() returned at the last commit, if there was one.
+  const std::optional<std::string>& position() const { return position_; }
+
+  Timestamp Now() const { return context_.Now(); }
+  void WakeAt(Timestamp time) { context_.WakeAt(time); }
+  // The result may be called from any thread.
+  std::function<void()> Waker() { return context_.Waker(); }
+
+  // Makes a dead letter of bad input, or fails the job if the source has no sink for them.
+  void Reject(std::string_view input, std::string_view error) { context_.Reject(input, error); }
+  // In any unit, such as bytes. Drives the progress bar.
+  void ReportProgress(uint64_t done, uint64_t total) { context_.ReportProgress(done, total); }
+
+  // For the built-in sources; not part of the stable API.
+  internal::Context& internal_context() { return context_; }
+
+ private:
+  internal::Context& context_;
+  std::optional<std::string> position_;
+};
+
+// Called by one thread at a time. An exception fails the job.
+template <typename T>
+class SourceReader {
+ public:
+  virtual ~SourceReader() = default;
+  // Appends at most `max_items` to `out`, without blocking.
+  virtual ReadState Read(std::vector<T>& out, size_t max_items) = 0;
+  // Enough to continue after the last item read. If a new reader given this yields the same
+  // items from there, the source is exactly-once.
+  virtual std::string Position() const = 0;
+};
+
+template <typename T>
+struct Source {
+  // The stage's default name. A saved position is only given to a stage of the same name.
+  std::string name;
+  bool bounded = false;
+  // A name for each split, the same every time the job starts.
+  std::vector<std::string> splits = {""};
+  std::function<std::unique_ptr<SourceReader<T>>(Split&)> open;
+};
+
+}  // namespace headrace

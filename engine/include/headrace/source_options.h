@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace headrace {
+
+// Where a job starts the first time. After that it continues from its last commit.
+enum class StartFrom : uint8_t { kOldest, kCurrent };
+
+// What a reader does when retention has removed items that it had not read.
+enum class OnLoss : uint8_t {
+  kFail,  // The job fails with the count.
+  kSkip,  // The count goes to the job's log and status.
+};
+
+namespace sources {
+
+struct GeneratorOptions {
+  std::optional<uint64_t> count;  // Endless if not given.
+  double rate = 0;                // Items a second. Zero is as fast as the job takes them.
+};
+
+struct FileOptions {
+  // Never ends: also reads files that appear later, and lines appended to any.
+  bool watch = false;
+  // Reads the files side by side, each with its own watermark, and not one after another in name
+  // order. Use it for event time over files that cover the same period. Not with `watch`.
+  bool split_per_file = false;
+};
+
+struct CsvFormat {
+  // The header is the first row that has all of these, in any order and letter case. It also
+  // settles the separator: comma, semicolon, tab or bar.
+  std::vector<std::string> columns;
+  // Numbers are written 1,5 and not 1.5.
+  bool decimal_comma = false;
+};
+
+}  // namespace sources
+}  // namespace headrace

@@ -1,0 +1,75 @@
+// Where a stream can start. docs/guarantees.md states what each promises after a crash.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "headrace/aggregates.h"
+#include "headrace/internal/typed_readers.h"
+#include "headrace/item.h"
+#include "headrace/record.h"
+#include "headrace/source.h"
+#include "headrace/source_options.h"
+
+namespace headrace::sources {
+
+// Item number n is `make(n)`, which must depend on nothing else for a restart to repeat it.
+template <std::invocable<uint64_t> Make, Item T = internal::ResultOf<Make, uint64_t>>
+Source<T> Generator(Make make, GeneratorOptions options = {}) {
+  return {.name = "generator", .bounded = options.count.has_value(), .open = [=](Split& split) {
+            return std::make_unique<internal::GeneratorReader<T, Make>>(split, make, options);
+          }};
+}
+
+template <Item T>
+Source<T> Items(std::vector<T> items) {
+  const auto all = std::make_shared<const std::vector<T>>(std::move(items));
+  Source<T> source =
+      Generator([all](uint64_t n) -> T { return (*all)[n]; }, {.count = all->size()});
+  source.name = "items";
+  return source;
+}
+
+// Items stored as another type are converted where they can be, so that text published from the
+// command line reads as numbers. One that cannot be is rejected.
+template <Item T>
+Source<T> Topic(const std::string& name, StartFrom start, OnLoss on_loss = OnLoss::kFail) {
+  return internal::LogSource<T>("topic", name, start, on_loss);
+}
+
+// Every update of a map, in order.
+template <Item K, Item V>
+Source<std::pair<K, V>> MapJournal(const std::string& name, StartFrom start,
+                                   OnLoss on_loss = OnLoss::kFail) {
+  return internal::LogSource<std::pair<K, V>>("map", name, start, on_loss);
+}
+
+// The file sources take a file, a folder or a glob, and read UTF-8 with any line ends. They throw
+// std::invalid_argument at once if there is nothing to read or to watch.
+
+// An item for each line, empty ones too.
+Source<std::string> FileLines(const std::string& path, FileOptions options = {});
+
+// An item for each line that is not blank, made by `parse`.
+template <std::invocable<const Record&> Parse>
+auto JsonLines(const std::string& path, Parse parse, FileOptions options = {}) {
+  return internal::RecordSource(path, options, std::nullopt, parse);
+}
+
+// An item for each row below the header that is not empty, made by `parse`.
+template <std::invocable<const Record&> Parse>
+auto Csv(const std::string& path, CsvFormat format, Parse parse, FileOptions options = {}) {
+  return internal::RecordSource(path, options, std::move(format), parse);
+}
+
+// Connects to a server and yields its lines until it closes the connection.
+Source<std::string> TcpLines(const std::string& host, uint16_t port);
+
+}  // namespace headrace::sources

@@ -1,0 +1,86 @@
+// The entry point of a job's executable.
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <exception>
+
+#include "fmt/format.h"
+#include "headrace/pipeline.h"
+#include "job/job_process.h"
+#include "platform/machine.h"
+#include "protocol/conversions.h"
+#include "python/stage_environment.h"
+
+namespace headrace {
+namespace internal {
+namespace {
+
+// Building a pipeline can throw, for a missing file say, before RunJob is called.
+[[noreturn]] void ReportUncaught() {
+  if (const std::exception_ptr error = std::current_exception()) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const std::exception& uncaught) {
+      fmt::print(stderr, "{}\n", uncaught.what());
+      _exit(1);
+    } catch (...) {
+      std::fputs("the job threw something that is not a std::exception\n", stderr);
+    }
+  }
+  std::abort();
+}
+
+[[maybe_unused]] const std::terminate_handler kReplacedHandler = std::set_terminate(ReportUncaught);
+
+absl::Status WriteDescription(const Plan& plan) {
+  v1::JobGraph graph;
+  graph.set_protocol(kJobProtocol);
+  graph.set_name(plan.name);
+  for (const Node& node : plan.nodes) {
+    v1::Stage& stage = *graph.add_stages();
+    stage.set_name(node.name);
+    stage.set_kind(node.kind);
+    stage.set_topic(node.topic);
+    for (const Edge& edge : node.inputs) stage.add_inputs(static_cast<uint32_t>(edge.from));
+    if (node.python) {
+      ASSIGN_OR_RETURN(*stage.mutable_python_path(), LocateFiles(node.python->function));
+    }
+  }
+  return Descriptor(kDescriptionDescriptor).Write(graph.SerializeAsString());
+}
+
+absl::Status Run(const Plan& plan, const char* program) {
+  if (!plan.problems.empty()) {
+    return absl::InvalidArgumentError(
+        fmt::format("{} (in job '{}')", fmt::join(plan.problems, "; "), plan.name));
+  }
+  if (!EnvironmentVariable(kDescribeVariable).empty()) return WriteDescription(plan);
+  const std::string socket = EnvironmentVariable(kSocketVariable);
+  if (socket.empty()) {
+    return absl::FailedPreconditionError(
+        fmt::format("this is a Headrace job: start it with `headrace run {}`", program));
+  }
+
+  std::signal(SIGPIPE, SIG_IGN);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  KeepFreedMemory();
+  ASSIGN_OR_RETURN(const auto member,
+                   MemberLink::Connect(socket, EnvironmentVariable(kAttemptVariable)));
+  ServeMember(plan, *member, ExecutablePath().parent_path().parent_path() / "stages");
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace internal
+
+int RunJob(Pipeline pipeline, int argc, char** argv) {
+  pipeline.internal_plan().Seal();
+  const absl::Status status = internal::Run(pipeline.internal_plan(), argc > 0 ? argv[0] : "JOB");
+  if (status.ok()) return 0;
+  fmt::print(stderr, "{}\n", internal::MessageOf(status));
+  return absl::IsFailedPrecondition(status) ? 2 : 1;
+}
+
+}  // namespace headrace

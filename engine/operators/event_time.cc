@@ -1,0 +1,97 @@
+// Takes each item's time from the item, and keeps a watermark for one split. Lateness is decided
+// here, item by item, so it depends neither on batching nor on how fast other splits are read.
+
+#include <algorithm>
+#include <optional>
+
+#include "headrace/internal/timestamps.h"
+
+namespace headrace::internal {
+namespace {
+
+class EventTimeOperator final : public Operator {
+  using Kind = Signal::Kind;
+
+ public:
+  EventTimeOperator(Context& context, TimeExtractor extract, EventTime policy)
+      : Operator(context), extract_(std::move(extract)), policy_(policy) {}
+
+  void RestoreOwn(std::string_view value) override { newest_ = saved_ = Decode<Timestamp>(value); }
+  void Open() override { ForwardWatermark(); }
+
+  void Push(BatchPtr batch) override {
+    extract_(context(), *batch);
+    const Timestamp horizon = policy_.max_ahead ? context().Now() + *policy_.max_ahead : kFarthest;
+    for (Timestamp& time : batch->times.values) {
+      if (time > horizon || time < std::max(Watermark(), kEarliest)) time = kNoTime;
+      newest_ = std::max(newest_, time);
+    }
+    context().Emit(std::move(batch));
+    ForwardWatermark();
+  }
+
+  void Advance(Signal signal) override {
+    if (signal.kind == Kind::kWatermark) return;
+    if (signal.kind == Kind::kIdle) {
+      if (!policy_.idle_timeout) return;
+      dry_since_ = advanced_until_ = context().Now();
+      context().WakeAt(*dry_since_ + *policy_.idle_timeout);
+      return;
+    }
+    dry_since_.reset();
+    if (std::exchange(idle_, false) || signal.kind == Kind::kEnd) context().Forward(signal);
+  }
+
+  void Wake() override {
+    if (!dry_since_ || !policy_.idle_timeout) return;
+    const Timestamp now = context().Now();
+    if (const Timestamp due = *dry_since_ + *policy_.idle_timeout; now < due) {
+      context().WakeAt(due);
+      return;
+    }
+    if (!std::exchange(idle_, true)) context().Forward({Kind::kIdle});
+    if (!policy_.advance_when_idle || newest_ == kNoTime) return;
+    newest_ += std::max(now - std::exchange(advanced_until_, now), Duration::zero());
+    ForwardWatermark();
+    context().WakeAt(now + kAdvancePeriod);
+  }
+
+  void Save(StateWriter& state) override {
+    if (std::exchange(saved_, newest_) != newest_) state.PutOwn(Encode(newest_));
+  }
+
+ private:
+  static constexpr Duration kAdvancePeriod{100};
+  // Leaves room for window arithmetic that cannot overflow.
+  static constexpr Timestamp kFarthest{Duration::max() / 4};
+  static constexpr Timestamp kEarliest{Duration::min() / 4};
+
+  Timestamp Watermark() const {
+    return newest_ == kNoTime ? kNoTime
+                              : newest_ - std::min(policy_.allowed_lag, Duration::max() / 4);
+  }
+
+  void ForwardWatermark() {
+    if (Watermark() <= forwarded_) return;
+    forwarded_ = Watermark();
+    context().Forward({Kind::kWatermark, forwarded_});
+  }
+
+  TimeExtractor extract_;
+  EventTime policy_;
+  Timestamp newest_ = kNoTime;
+  Timestamp saved_ = kNoTime;
+  Timestamp forwarded_ = kNoTime;
+  // Set while the source has nothing to read, which is not the same as being held back.
+  std::optional<Timestamp> dry_since_;
+  Timestamp advanced_until_;
+  bool idle_ = false;
+};
+
+}  // namespace
+
+OperatorFactory EventTimestamps(TimeExtractor extract, EventTime policy) {
+  return FactoryOf<EventTimeOperator>(std::move(extract), policy);
+}
+
+}  // namespace headrace::internal

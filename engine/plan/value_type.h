@@ -1,0 +1,55 @@
+// Encoded values handled by their type's name, where the C++ type is not at hand.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "headrace/internal/encoded_batch.h"
+
+namespace headrace::internal {
+
+// Every method throws DecodeError on bytes or names that are malformed.
+struct ValueType {
+  enum class Kind : uint8_t {
+    kBool,
+    kSigned,
+    kUnsigned,
+    kFloat,
+    kTime,
+    kText,
+    kBytes,
+    kOptional,
+    kList,
+    kTuple
+  };
+
+  static ValueType Parse(std::string_view name);
+
+  // Removes one value from the front of `in`, and returns its bytes.
+  std::string_view Take(std::string_view& in) const;
+
+  // Whether ToText gives a string, and not a number or JSON.
+  bool is_string() const {
+    return kind == Kind::kText || kind == Kind::kBytes || kind == Kind::kTime;
+  }
+  std::string ToText(std::string_view value) const;
+  std::string ToJson(std::string_view value) const;
+
+  // These append an encoding to `out`, or throw std::invalid_argument if there is none.
+  void FromText(std::string_view text, std::string& out) const;
+  void From(const ValueType& type, std::string_view value, std::string& out) const;
+
+  std::string name;
+  Kind kind = Kind::kTuple;
+  size_t width = 0;  // Of a number or a time.
+  std::vector<ValueType> parts;
+  std::vector<std::string> field_names;  // Empty, or one for each part.
+};
+
+// The text of each item, followed by a line feed.
+std::string ToLines(const EncodedBatch& batch);
+
+}  // namespace headrace::internal

@@ -1,0 +1,90 @@
+#include "platform/machine.h"
+
+#include <malloc.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <random>
+
+#include "fmt/format.h"
+
+namespace headrace::internal {
+namespace {
+
+// The least quota, in whole CPUs, of this process's control group and its ancestors.
+size_t CpuQuota() {
+  size_t least = SIZE_MAX;
+  const auto consider = [&](int64_t quota, int64_t period) {
+    if (quota <= 0 || period <= 0) return;
+    least = std::min(least, static_cast<size_t>((quota + period - 1) / period));
+  };
+  int64_t quota = 0;
+  int64_t period = 0;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  consider(quota, period);
+
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(3);; group = group.parent_path()) {
+      if (std::ifstream("/sys/fs/cgroup" + (group / "cpu.max").string()) >> quota >> period) {
+        consider(quota, period);
+      }
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
+}
+
+}  // namespace
+
+Timestamp SystemTime() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+size_t UsableCpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return 1;
+  return std::min(static_cast<size_t>(CPU_COUNT(&allowed)), CpuQuota());
+}
+
+ProcessUsage UsageOf(pid_t pid) {
+  clockid_t clock = 0;
+  timespec spent{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &spent) != 0) return {};
+  uint64_t mapped_pages = 0;
+  uint64_t resident_pages = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", pid)) >> mapped_pages >> resident_pages;
+  return {static_cast<double>(spent.tv_sec) + (static_cast<double>(spent.tv_nsec) / 1e9),
+          resident_pages * static_cast<uint64_t>(getpagesize())};
+}
+
+std::filesystem::path ExecutablePath() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::filesystem::path LibexecDirectory() {
+  const std::string given = EnvironmentVariable("HEADRACE_LIBEXEC");
+  if (!given.empty()) return given;
+  return ExecutablePath().parent_path().parent_path() / "libexec" / "headrace";
+}
+
+std::string EnvironmentVariable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string RandomHex(size_t digits) {
+  std::random_device entropy("/dev/urandom");
+  std::string text;
+  while (text.size() < digits) text += fmt::format("{:08x}", entropy());
+  return text.substr(0, digits);
+}
+
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // The most that glibc allows.
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,51 @@
+// The pools of all the Python stages of a plan.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "fmt/format.h"
+#include "plan/scalar_text.h"
+#include "python/worker_pool.h"
+
+namespace headrace::internal {
+
+class Pools {
+ public:
+  // The files of stage number n are in `directory`/n. All stages are set up at the same time.
+  Pools(const Plan& plan, const std::filesystem::path& directory) : plan_(plan) {
+    for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+      if (plan.nodes[id].python)
+        pools_.try_emplace(id, plan.nodes[id], directory / std::to_string(id));
+    }
+  }
+  ~Pools() { Close(); }
+
+  // Null unless the stage is a Python one.
+  WorkerPool* Find(NodeId stage) {
+    const auto found = pools_.find(stage);
+    return found == pools_.end() ? nullptr : &found->second;
+  }
+
+  absl::Status AwaitReady(const std::string& job_name) {
+    for (auto& [id, pool] : pools_) {
+      const absl::Status status = pool.AwaitReady();
+      if (status.ok()) continue;
+      return {status.code(), fmt::format("{}\nJob '{}' could not start stage '{}'.",
+                                         Trim(MessageOf(status)), job_name, plan_.nodes[id].name)};
+    }
+    return absl::OkStatus();
+  }
+
+  void Close() {
+    for (auto& [id, pool] : pools_) pool.Close();
+  }
+
+ private:
+  const Plan& plan_;
+  std::map<NodeId, WorkerPool> pools_;
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <utility>
+
+namespace headrace::internal {
+
+// Chooses how many items to read at once, so that the job takes about 10 ms over a batch. The time
+// between reads includes back-pressure, so a slow stage far downstream gets small batches, and a
+// barrier behind them does not wait long.
+class BatchSizer {
+ public:
+  size_t items() const { return items_; }
+
+  // Call after each read that yielded anything. `waited` means that the input had run dry before.
+  void Record(size_t items, size_t bytes, bool waited) {
+    const auto now = std::chrono::steady_clock::now();
+    const auto taken = now - std::exchange(last_read_, now);
+    if (!waited && taken > 2 * kTarget) {
+      items_ = std::max(items_ / 8, items_ * kTarget.count() / taken.count());
+    } else if (items >= items_ && (waited || taken < kTarget / 2)) {
+      items_ *= 2;
+    }
+    const size_t fitting = kMaxBytes * items / std::max<size_t>(bytes, 1);
+    items_ = std::clamp<size_t>(std::min(items_, fitting), 1, kMaxItems);
+  }
+
+ private:
+  static constexpr std::chrono::nanoseconds kTarget = std::chrono::milliseconds(10);
+  static constexpr size_t kMaxBytes = size_t{1} << 20;
+  static constexpr size_t kMaxItems = size_t{1} << 16;
+
+  size_t items_ = 1;
+  std::chrono::steady_clock::time_point last_read_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,109 @@
+// Gathers a consistent cut of one execution. A barrier enters at every source, and each stage hands
+// in its changes and outputs as the barrier passes it. Only one barrier is under way at a time.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "headrace/internal/plan.h"
+#include "runtime/job_store.h"
+
+namespace headrace::internal {
+
+struct Cut {
+  Commit commit;
+  std::vector<std::function<void()>> after_commit;
+  std::set<NodeId> unfinished;  // Stages with an instance here that had not ended.
+  // In a cluster: messages for other slots, and the milestones that all of them have reported.
+  std::map<size_t, EncodedBatch> shuffled;
+  std::set<size_t> reached_elsewhere;
+};
+
+// Thread-safe.
+class CutCollector {
+ public:
+  // ---- For tasks ----
+
+  uint64_t barrier() const { return barrier_; }
+
+  // Each party to the cut adds to it once.
+  void Add(const std::function<void(Cut&)>& add) {
+    const std::lock_guard lock(mutex_);
+    add(cut_);
+    if (--missing_ == 0) changed_.notify_all();
+  }
+
+  // Counts output that waits in memory for a commit.
+  void Buffer(size_t bytes) {
+    const size_t before = buffered_.fetch_add(bytes);
+    if (before < kEarlyCommitBytes && before + bytes >= kEarlyCommitBytes) Hurry();
+  }
+  bool overfull() const { return buffered_ >= 4 * kEarlyCommitBytes; }
+
+  // Asks for the next cut to begin without delay.
+  void Hurry() {
+    const std::lock_guard lock(mutex_);
+    hurry_ = true;
+    changed_.notify_all();
+  }
+
+  // No cut completes after this. The first failure is kept.
+  void Fail(const absl::Status& status) {
+    const std::lock_guard lock(mutex_);
+    failure_.Update(status);
+    failed_ = true;
+    changed_.notify_all();
+  }
+  bool failed() const { return failed_; }
+
+  // ---- For the thread that commits ----
+
+  void AwaitTurn(std::chrono::steady_clock::time_point due) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, due, [this] { return hurry_ || failed_; });
+  }
+
+  void Begin(size_t parties) {
+    const std::lock_guard lock(mutex_);
+    hurry_ = false;
+    missing_ = parties;
+    ++barrier_;
+  }
+
+  bool complete() const { return missing_ == 0 || failed_; }
+
+  absl::StatusOr<Cut> Await() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return complete(); });
+    RETURN_IF_ERROR(failure_);
+    return std::exchange(cut_, {});
+  }
+
+  void Release(size_t bytes) {
+    if ((buffered_ -= bytes) >= kEarlyCommitBytes) Hurry();
+  }
+
+ private:
+  static constexpr size_t kEarlyCommitBytes = size_t{8} << 20;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Cut cut_;
+  absl::Status failure_;
+  bool hurry_ = false;
+  std::atomic<uint64_t> barrier_ = 0;
+  std::atomic<size_t> missing_ = 0;
+  std::atomic<size_t> buffered_ = 0;
+  std::atomic<bool> failed_ = false;
+};
+
+}  // namespace headrace::internal

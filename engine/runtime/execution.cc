@@ -1,0 +1,138 @@
+#include "runtime/execution.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/restore.h"
+#include "runtime/task_graph.h"
+
+namespace headrace::internal {
+
+using SteadyClock = std::chrono::steady_clock;
+
+Execution::Execution(const Plan& plan, JobStore& store, JobMetrics& metrics,
+                     ExecutionOptions options)
+    : services_{.options = std::move(options),
+                .topology = Topology(plan, services_.options.slots, services_.options.own_slot),
+                .store = store,
+                .metrics = metrics},
+      announced_(services_.reached.size()) {}
+
+Execution::~Execution() { services_.scheduler->Stop(); }
+
+absl::Status Execution::Start() {
+  RETURN_IF_ERROR(Catching([&] { graph_ = std::make_unique<TaskGraph>(services_); }));
+  RETURN_IF_ERROR(RestoreState(services_, *graph_));
+  RETURN_IF_ERROR(Catching([&] { graph_->Open(); }));
+  services_.scheduler->Start(graph_->tasks().size(), services_.options.threads,
+                             [this](TaskId task) { return Step(task); });
+  RETURN_IF_ERROR(CommitOnce());
+  services_.started = true;
+  WakeEntryTasks();
+  return absl::OkStatus();
+}
+
+Timestamp Execution::Step(TaskId task) {
+  Timestamp next = Scheduler::kWhenWoken;
+  if (services_.cuts.failed()) return next;
+  const absl::Status status = Catching([&] { next = graph_->tasks()[task]->Step(); });
+  if (!status.ok()) services_.cuts.Fail(status);
+  return next;
+}
+
+absl::Status Execution::Run() {
+  auto due = SteadyClock::now();
+  for (bool last = false; !last && !completed();) {
+    if (!stopping_) services_.cuts.AwaitTurn(due + services_.options.commit_interval);
+    due = SteadyClock::now();
+    last = stopping_;
+    RETURN_IF_ERROR(CommitOnce());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Execution::CommitOnce() {
+  if (services_.options.threads == 0) services_.scheduler->RunUntil([] { return true; });
+  const auto start = SteadyClock::now();
+  services_.cuts.Begin(graph_->cut_parties());
+  WakeEntryTasks();
+  if (services_.options.threads == 0) {
+    services_.scheduler->RunUntil([this] { return services_.cuts.complete(); });
+  }
+  ASSIGN_OR_RETURN(Cut cut, services_.cuts.Await());
+
+  size_t buffered = 0;
+  for (const LogWrite& write : cut.commit.writes) buffered += write.batch.data.size();
+  for (const auto& [slot, messages] : cut.shuffled) buffered += messages.data.size();
+  const std::vector<size_t> milestones = MilestonesIn(cut);
+  AddShuffleWrites(cut, milestones);
+
+  // An empty commit is not written. A congested slot sends one only to ask whether it still is.
+  if (!cut.commit.changes.empty() || !cut.commit.writes.empty() || services_.congested) {
+    services_.metrics.commit_bytes += buffered + cut.commit.changes.size();
+    ASSIGN_OR_RETURN(services_.congested, services_.store.Apply(std::move(cut.commit)));
+    ++services_.metrics.commits;
+    services_.metrics.commit_ns += (SteadyClock::now() - start).count();
+  }
+  for (const auto& action : cut.after_commit) RETURN_IF_ERROR(Catching(action));
+
+  services_.cuts.Release(buffered);
+  for (const size_t milestone : milestones) {
+    if (!services_.options.own_slot || cut.reached_elsewhere.contains(milestone)) {
+      services_.reached[milestone] = true;
+    }
+  }
+  WakeEntryTasks();
+  return absl::OkStatus();
+}
+
+std::vector<size_t> Execution::MilestonesIn(const Cut& cut) const {
+  const auto unfinished = [&](NodeId node) { return cut.unfinished.contains(node); };
+  std::vector<size_t> reached;
+  const std::vector<std::vector<NodeId>>& milestones = services_.topology.milestones();
+  for (size_t i = 0; i < milestones.size(); ++i) {
+    if (std::ranges::none_of(milestones[i], unfinished)) reached.push_back(i);
+  }
+  return reached;
+}
+
+void Execution::AddShuffleWrites(Cut& cut, const std::vector<size_t>& milestones) {
+  const ExecutionOptions& options = services_.options;
+  if (!options.own_slot) return;
+  for (const size_t milestone : milestones) {
+    if (announced_[milestone]) continue;
+    announced_[milestone] = true;
+    for (size_t slot = 0; slot < options.slots; ++slot) {
+      if (slot == *options.own_slot) continue;
+      AppendMessage(
+          {.kind = ShuffleMessage::Kind::kMilestone, .to = milestone, .from = *options.own_slot},
+          cut.shuffled[slot]);
+    }
+  }
+  for (auto& [slot, messages] : cut.shuffled) {
+    messages.type = Wire<ShuffleMessage>::Name();
+    cut.commit.writes.push_back({ShuffleLog(options.job_id, slot), std::move(messages)});
+  }
+}
+
+void Execution::WakeEntryTasks() {
+  for (const TaskId task : graph_->entry_tasks()) services_.scheduler->Wake(task);
+}
+
+// Sources notice these flags when the next barrier wakes them.
+
+void Execution::Stop() {
+  services_.hold = true;
+  stopping_ = true;
+  services_.cuts.Hurry();
+}
+
+void Execution::Abort() { services_.cuts.Fail(absl::CancelledError("stopped without a commit")); }
+
+void Execution::Drain() {
+  if (!services_.drain.exchange(true)) services_.cuts.Hurry();
+}
+
+void Execution::Hold(bool hold) { services_.hold = hold || stopping_; }
+
+}  // namespace headrace::internal

@@ -1,0 +1,49 @@
+// One run of a plan, from its last commit until it completes, fails or is stopped.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "runtime/services.h"
+
+namespace headrace::internal {
+
+class TaskGraph;
+
+class Execution {
+ public:
+  // The plan is sealed. It, the store and the metrics outlive the execution.
+  Execution(const Plan& plan, JobStore& store, JobMetrics& metrics, ExecutionOptions options);
+  ~Execution();
+
+  // Restores and opens the stages, and commits where the sources start. Nothing is read yet.
+  absl::Status Start();
+  // Reads and commits until the job completes or Stop is called.
+  absl::Status Run();
+  // One commit of all that has been read. With no threads, this is also what runs the tasks.
+  absl::Status CommitOnce();
+
+  // Every stage has ended, and that is committed.
+  bool completed() const { return services_.reached[0]; }
+
+  // Any thread may call these, at any time.
+  void Stop();   // After one more commit.
+  void Abort();  // Without it.
+  void Drain();
+  void Hold(bool hold);
+
+ private:
+  Timestamp Step(TaskId task);
+  void WakeEntryTasks();
+  std::vector<size_t> MilestonesIn(const Cut& cut) const;
+  void AddShuffleWrites(Cut& cut, const std::vector<size_t>& milestones);
+
+  Services services_;
+  std::unique_ptr<TaskGraph> graph_;
+  std::vector<bool> announced_;  // The milestones that other slots have been told of.
+  std::atomic<bool> stopping_ = false;
+};
+
+}  // namespace headrace::internal

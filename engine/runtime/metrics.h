@@ -1,0 +1,44 @@
+// What a job's process counts about itself. Any thread may read or add to it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "headrace/internal/encoded_batch.h"
+
+namespace headrace::internal {
+
+// Summed over a stage's instances.
+struct StageMetrics {
+  std::atomic<int64_t> instances = 0;
+  std::atomic<uint64_t> items_in = 0;
+  std::atomic<uint64_t> items_out = 0;
+  std::atomic<uint64_t> late = 0;
+  std::atomic<uint64_t> dead_letters = 0;
+  std::atomic<uint64_t> lost = 0;
+  std::atomic<int64_t> busy_ns = 0;
+  std::atomic<int64_t> full_ns = 0;  // An average, and not a sum.
+  std::atomic<Timestamp> watermark = kNoTime;
+
+  std::mutex mutex;                                          // Guards the rest.
+  std::map<size_t, std::pair<uint64_t, uint64_t>> progress;  // Done and total, by instance.
+  std::deque<std::string> recent_dead_letters;
+};
+
+struct JobMetrics {
+  explicit JobMetrics(size_t stage_count) : stages(stage_count) {}
+
+  std::vector<StageMetrics> stages;
+  std::atomic<uint64_t> commits = 0;
+  std::atomic<uint64_t> commit_bytes = 0;
+  std::atomic<int64_t> commit_ns = 0;
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,56 @@
+// What the parts of one execution share.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "platform/machine.h"
+#include "runtime/cut.h"
+#include "runtime/job_store.h"
+#include "runtime/metrics.h"
+#include "runtime/scheduler.h"
+#include "runtime/topology.h"
+
+namespace headrace::internal {
+
+struct ExecutionOptions {
+  std::string job_id;
+  std::string job_name;
+  size_t slots = 8;
+  std::optional<size_t> own_slot;  // In a cluster, each slot has an execution of its own.
+  size_t threads = 0;
+  Duration commit_interval{200};
+  bool at_least_once = false;
+  bool from_snapshot = false;
+  std::vector<std::string> drop_state;
+  Clock clock = SystemTime;
+  // Fixes the size of the sources' batches, which otherwise follows from their pace.
+  std::optional<size_t> batch_items;
+  // The workers of a Python stage. They outlive the execution.
+  std::function<WorkerPool&(NodeId)> pool_of;
+};
+
+struct Services {
+  const ExecutionOptions options;
+  const Topology topology;
+  JobStore& store;
+  JobMetrics& metrics;
+  // Shared with wakers, which may outlive everything else.
+  const std::shared_ptr<Scheduler> scheduler = std::make_shared<Scheduler>(options.clock);
+  CutCollector cuts;
+
+  // What sources obey.
+  std::atomic<bool> started = false;
+  std::atomic<bool> drain = false;
+  std::atomic<bool> hold = false;
+  std::atomic<bool> congested = false;
+  std::vector<std::atomic<bool>> reached =
+      std::vector<std::atomic<bool>>(topology.milestones().size());
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,264 @@
+#include "runtime/stage.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "fmt/format.h"
+#include "plan/scalar_text.h"
+#include "plan/state_changes.h"
+#include "platform/text.h"
+
+namespace headrace::internal {
+namespace {
+
+using Kind = Signal::Kind;
+using SteadyClock = std::chrono::steady_clock;
+
+// Time that this thread has already charged to a stage, so that a stage is not charged for those
+// fused after it.
+thread_local SteadyClock::duration charged_time{};
+
+std::string DeadLetter(std::string_view item, std::string_view error, std::string_view stage) {
+  return fmt::format(R"({{"item":{},"error":{},"stage":{}}})", QuoteJson(item), QuoteJson(error),
+                     QuoteJson(stage));
+}
+
+}  // namespace
+
+Stage::Stage(Services& services, NodeId node, size_t instance, TaskId task)
+    : services_(services),
+      id_(node),
+      node_(services.topology.plan().nodes[node]),
+      instance_(instance),
+      task_(task),
+      keeps_dead_letters_(services.topology.plan().HasOutput(node, Port::kDeadLetters)),
+      key_prefix_(StatePrefix(node_.name, Scope::kKey)),
+      metrics_(services.metrics.stages[node]) {
+  Run([&] { operator_ = node_.make(*this); });
+  async_ = dynamic_cast<AsyncOperator*>(operator_.get());
+  ++metrics_.instances;
+}
+
+Stage::~Stage() { --metrics_.instances; }
+
+template <typename Function>
+void Stage::Run(Function function) {
+  const SteadyClock::time_point start = SteadyClock::now() - charged_time;
+  try {
+    function();
+  } catch (const std::exception& error) {
+    Fail(error.what(), ".");
+  }
+  const SteadyClock::duration spent = SteadyClock::now() - charged_time - start;
+  charged_time += spent;
+  metrics_.busy_ns += spent.count();
+  if (!dead_letters_.empty()) {
+    Emit(std::make_unique<BatchOf<std::string>>(std::exchange(dead_letters_, {})),
+         Port::kDeadLetters);
+  }
+}
+
+void Stage::Fail(std::string_view cause, std::string_view detail) const {
+  throw StatusError{
+      absl::AbortedError(fmt::format("{}\nJob '{}' failed in stage '{}'{}", Trim(cause),
+                                     services_.options.job_name, node_.name, detail))};
+}
+
+void Stage::Restore(std::optional<std::string_view> key, std::string_view value) {
+  try {
+    key ? operator_->Restore(*key, value) : operator_->RestoreOwn(value);
+  } catch (const std::exception& error) {
+    Fail(error.what(), " while restoring its state.");
+  }
+}
+
+void Stage::Open() {
+  Run([&] { operator_->Open(); });
+}
+
+bool Stage::OutputsHaveRoom() const {
+  return std::ranges::all_of(outputs_, [](const auto& output) { return output.second->HasRoom(); });
+}
+
+bool Stage::HasRoom() const {
+  return (async_ == nullptr || async_->HasRoom()) && OutputsHaveRoom();
+}
+
+void Stage::Send(BatchPtr batch) {
+  metrics_.items_in += batch->size();
+  if (async_ != nullptr) unanswered_.emplace_back();
+  Run([&] { operator_->Push(std::move(batch)); });
+}
+
+void Stage::Send(Signal signal) {
+  if (unanswered_.empty()) {
+    Handle(signal);
+    return;
+  }
+  if (signal.kind == Kind::kBarrier) async_->Fence();
+  const std::optional<Signal>& last = unanswered_.back();
+  if (signal.kind == Kind::kWatermark && last && last->kind == signal.kind) unanswered_.pop_back();
+  unanswered_.emplace_back(signal);
+}
+
+Stage::Reading Stage::Read(size_t max_items, const std::function<void()>& before_items) {
+  Reading reading;
+  Run([&] {
+    auto [batch, state] = static_cast<SourceOperator&>(*operator_).Read(max_items);
+    reading = {state, batch->size(), batch->MemoryBytes()};
+    if (reading.items > 0) before_items();
+    Emit(std::move(batch));
+  });
+  return reading;
+}
+
+bool Stage::Tend(Timestamp now) {
+  bool worked = wake_time_ <= now;
+  if (worked) {
+    wake_time_ = Scheduler::kWhenWoken;
+    Run([&] { operator_->Wake(); });
+  }
+  while (!unanswered_.empty()) {
+    if (const std::optional<Signal> signal = unanswered_.front()) {
+      Handle(*signal);
+    } else {
+      bool emitted = false;
+      if (OutputsHaveRoom()) Run([&] { emitted = async_->EmitNext(); });
+      if (!emitted) break;
+    }
+    unanswered_.pop_front();
+    worked = true;
+  }
+  CountTimeFull();
+  return worked;
+}
+
+void Stage::CountTimeFull() {
+  const bool full = !HasRoom();
+  if (!full && !full_since_) return;
+  const SteadyClock::time_point now = SteadyClock::now();
+  metrics_.full_ns += (now - full_since_.value_or(now)).count() / metrics_.instances;
+  full_since_ = full ? std::optional(now) : std::nullopt;
+}
+
+void Stage::Handle(Signal signal) {
+  if (signal.kind == Kind::kBarrier) {
+    JoinCut();
+    return;
+  }
+  Run([&] { operator_->Advance(signal); });
+  if (signal.kind == Kind::kEnd) {
+    // Only now, so that dead letters from the operator's last call go before it.
+    for (const auto& [port, channel] : outputs_) channel->Send(signal);
+    ended_ = true;
+    services_.cuts.Hurry();
+  }
+}
+
+void Stage::JoinCut() {
+  Run([&] { operator_->Save(*this); });
+  for (const auto& [port, channel] : outputs_) channel->Send(Signal{Kind::kBarrier});
+  services_.cuts.Add([&](Cut& cut) {
+    cut.commit.changes += uncommitted_.changes;
+    std::ranges::move(uncommitted_.writes, std::back_inserter(cut.commit.writes));
+    std::ranges::move(after_commit_, std::back_inserter(cut.after_commit));
+    if (!ended_) cut.unfinished.insert(id_);
+  });
+  uncommitted_ = {};
+  after_commit_.clear();
+}
+
+void Stage::Emit(BatchPtr batch, Port port) {
+  if (batch->size() == 0) return;
+  if (port == Port::kMain) metrics_.items_out += batch->size();
+  if (port == Port::kLate) metrics_.late += batch->size();
+  Channel* last = nullptr;
+  for (const auto& [output_port, channel] : outputs_) {
+    if (output_port != port) continue;
+    if (last != nullptr) last->Send(batch->Clone());
+    last = channel;
+  }
+  if (last != nullptr) last->Send(std::move(batch));
+}
+
+void Stage::Forward(Signal signal) {
+  if (signal.kind == Kind::kEnd) return;  // See Handle.
+  if (signal.kind == Kind::kWatermark) {
+    if (!node_.stamped) return;
+    metrics_.watermark = signal.time;
+  }
+  for (const auto& [port, channel] : outputs_) {
+    if (port == Port::kMain) channel->Send(signal);
+  }
+}
+
+void Stage::Reject(std::string_view item, std::string_view error) {
+  if (!keeps_dead_letters_) {
+    Fail(error,
+         fmt::format(" on the item {}. With a dead-letter sink, the other items would flow on.",
+                     QuoteJson(Shorten(item))));
+  }
+  constexpr size_t kRecent = 10;
+  dead_letters_.push_back(DeadLetter(item, error, node_.name));
+  ++metrics_.dead_letters;
+  const std::lock_guard lock(metrics_.mutex);
+  metrics_.recent_dead_letters.push_back(
+      DeadLetter(Shorten(item), Shorten(error, 2000), node_.name));
+  if (metrics_.recent_dead_letters.size() > kRecent) metrics_.recent_dead_letters.pop_front();
+}
+
+std::function<void()> Stage::Waker() {
+  return [scheduler = services_.scheduler, task = task_] { scheduler->Wake(task); };
+}
+
+void Stage::ReportProgress(uint64_t done, uint64_t total) {
+  const std::lock_guard lock(metrics_.mutex);
+  metrics_.progress[instance_] = {done, total};
+}
+
+void Stage::Publish(LogWrite write) {
+  if (services_.options.at_least_once) {
+    OrThrow(services_.store.Append(std::move(write)));
+    return;
+  }
+  services_.cuts.Buffer(write.batch.data.size());
+
+  // Stores pay by the entry, so small batches are joined.
+  constexpr size_t kJoinBelowBytes = size_t{128} << 10;
+  if (!uncommitted_.writes.empty()) {
+    EncodedBatch& last = uncommitted_.writes.back().batch;
+    if (last.data.size() + write.batch.data.size() < kJoinBelowBytes) {
+      last.data += write.batch.data;
+      for (size_t i = 0; i < write.batch.count; ++i) {
+        last.times.Add(last.count++, write.batch.times[i]);
+      }
+      return;
+    }
+  }
+  uncommitted_.writes.push_back(std::move(write));
+}
+
+void Stage::Put(std::string_view key, std::string_view value) {
+  PutChange(key_prefix_, key, value, uncommitted_.changes);
+}
+
+void Stage::Delete(std::string_view key) {
+  PutChange(key_prefix_, key, std::nullopt, uncommitted_.changes);
+}
+
+void Stage::PutOwn(std::string_view value) {
+  PutChange(StatePrefix(node_.name, Scope::kInstance), services_.topology.Label(id_, instance_),
+            value, uncommitted_.changes);
+}
+
+void Stage::AfterCommit(std::function<void()> action) {
+  after_commit_.emplace_back([this, action = std::move(action)] {
+    try {
+      action();
+    } catch (const std::exception& error) {
+      Fail(error.what(), ".");
+    }
+  });
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,107 @@
+// One instance of a stage: an operator, and the edge between it and the runtime. This is where its
+// exceptions are caught, its time is counted and its state is saved.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "headrace/internal/connector_operators.h"
+#include "runtime/channel.h"
+#include "runtime/services.h"
+
+namespace headrace::internal {
+
+// Methods that run the operator throw StatusError.
+class Stage final : public Channel, private Context, private StateWriter {
+ public:
+  Stage(Services& services, NodeId node, size_t instance, TaskId task);
+  ~Stage() override;
+
+  TaskId task() const { return task_; }
+  void Connect(Port port, Channel& channel) { outputs_.emplace_back(port, &channel); }
+
+  // Without a key, the state is the instance's own.
+  void Restore(std::optional<std::string_view> key, std::string_view value);
+  void Open();
+
+  bool HasRoom() const override;
+  void Send(BatchPtr batch) override;
+  void Send(Signal signal) override;
+
+  // For a source: reads one batch and passes it on.
+  struct Reading {
+    ReadState state = ReadState::kEnd;
+    size_t items = 0;
+    size_t bytes = 0;
+  };
+  Reading Read(size_t max_items, const std::function<void()>& before_items);
+
+  // Fires a timer that is due, and emits results that are ready. Returns whether it did either.
+  bool Tend(Timestamp now);
+  Timestamp wake_time() const { return wake_time_; }
+
+ private:
+  using Context::Emit;
+  void Emit(BatchPtr batch, Port port) override;
+  void Forward(Signal signal) override;
+  void Reject(std::string_view item, std::string_view error) override;
+  bool KeepsDeadLetters() const override { return keeps_dead_letters_; }
+  const std::string& job_id() const override { return services_.options.job_id; }
+  const std::string& stage_name() const override { return node_.name; }
+  size_t instance() const override { return instance_; }
+  Timestamp Now() const override { return services_.options.clock(); }
+  void WakeAt(Timestamp time) override { wake_time_ = std::min(wake_time_, time); }
+  std::function<void()> Waker() override;
+  void ReportProgress(uint64_t done, uint64_t total) override;
+  void ReportLost(uint64_t items) override { metrics_.lost += items; }
+  void Publish(LogWrite write) override;
+  JobStore& store() override { return services_.store; }
+  WorkerPool& pool() override { return services_.options.pool_of(id_); }
+
+  void Put(std::string_view key, std::string_view value) override;
+  void Delete(std::string_view key) override;
+  void PutOwn(std::string_view value) override;
+  void AfterCommit(std::function<void()> action) override;
+
+  template <typename Function>
+  void Run(Function function);
+  [[noreturn]] void Fail(std::string_view cause, std::string_view detail) const;
+  bool OutputsHaveRoom() const;
+  void Handle(Signal signal);
+  void JoinCut();
+  void CountTimeFull();
+
+  Services& services_;
+  const NodeId id_;
+  const Node& node_;
+  const size_t instance_;
+  const TaskId task_;
+  const bool keeps_dead_letters_;
+  const std::string key_prefix_;
+  StageMetrics& metrics_;
+  std::vector<std::pair<Port, Channel*>> outputs_;
+
+  Timestamp wake_time_ = Scheduler::kWhenWoken;
+  bool ended_ = false;
+  std::optional<std::chrono::steady_clock::time_point> full_since_;
+  std::vector<std::string> dead_letters_;
+  // For an AsyncOperator: the input that it has not answered. No signal stands for a batch.
+  std::deque<std::optional<Signal>> unanswered_;
+
+  // What the next cut gets.
+  Commit uncommitted_;
+  std::vector<std::function<void()>> after_commit_;
+
+  std::unique_ptr<Operator> operator_;
+  AsyncOperator* async_ = nullptr;
+};
+
+}  // namespace headrace::internal

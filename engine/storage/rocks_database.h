@@ -1,0 +1,45 @@
+// RocksDB as the embedded store uses it: one key space, and space given back soon after deletions.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "platform/status.h"
+#include "rocksdb/db.h"
+
+namespace headrace::internal {
+
+// Thread-safe.
+class RocksDatabase {
+ public:
+  static absl::StatusOr<std::unique_ptr<RocksDatabase>> Open(const std::filesystem::path& path);
+
+  absl::StatusOr<std::optional<std::string>> Get(std::string_view key) const;
+  // Calls `take(rest of the key, value)`, on a view that later writes do not change.
+  absl::Status Scan(
+      std::string_view prefix,
+      const std::function<absl::Status(std::string_view, std::string_view)>& take) const;
+
+  // Survives the process once it returns, and the machine after the next Sync.
+  absl::Status Write(rocksdb::WriteBatch& batch);
+  absl::Status Sync();
+
+  void CountGarbage(uint64_t bytes) { garbage_ += bytes; }
+  // Compacts if deleted data has come to outweigh the rest.
+  void Reclaim();
+
+ private:
+  absl::Status Explain(const rocksdb::Status& status) const;
+
+  std::filesystem::path path_;
+  std::unique_ptr<rocksdb::DB> db_;
+  std::atomic<uint64_t> garbage_ = 0;
+};
+
+}  // namespace headrace::internal

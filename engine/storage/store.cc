@@ -1,0 +1,26 @@
+#include "storage/store.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace headrace::internal {
+
+absl::StatusOr<uint64_t> ReadToEnd(Store& store, const std::string& log, uint64_t position,
+                                   const std::function<absl::Status(StoredRecord)>& take) {
+  using namespace std::chrono_literals;
+  ASSIGN_OR_RETURN(const Extent extent, store.Range(log));
+  if (position >= extent.end || extent.begin == extent.end) return std::max(position, extent.end);
+  ASSIGN_OR_RETURN(const auto tail, store.Tail(log, position));
+  for (auto deadline = std::chrono::steady_clock::now() + 60s; tail->position() < extent.end;) {
+    ASSIGN_OR_RETURN(std::optional<StoredRecord> record, tail->Next(100ms));
+    if (record) {
+      RETURN_IF_ERROR(take(*std::move(record)));
+      deadline = std::chrono::steady_clock::now() + 60s;
+    } else if (std::chrono::steady_clock::now() > deadline) {
+      return absl::UnavailableError("the store did not deliver the rest of " + log);
+    }
+  }
+  return tail->position();
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,136 @@
+"""The part of a worker that is easier said in Python. handler.cc is the rest.
+
+Modules that only some stages need are imported where they are used, to keep start-up short.
+"""
+
+from __future__ import annotations
+
+import atexit
+import faulthandler
+import importlib
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType, TracebackType
+    from typing import Any
+
+    Function = Callable[..., Any]
+    KeyGroup = tuple[bytes, bytes, list[Any]]
+
+MAX_ERROR_CHARACTERS = 20_000
+
+
+class ContractError(Exception):
+    """The handler broke its contract. The message says all, so no traceback is shown."""
+
+
+def prepare(crash_report: int) -> None:
+    """Sets the interpreter up, before any of the user's code runs."""
+    faulthandler.enable(crash_report, all_threads=False)
+    # Workers share one pipe, in which only whole lines stay whole.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(line_buffering=True, write_through=False)  # type: ignore[union-attr]
+    sys.path.insert(0, os.getcwd())  # noqa: PTH109
+
+
+def finish() -> None:
+    """Runs exit handlers, without waiting for the handler's threads as finalisation would."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def load(module_name: str, file: bytes, function_name: str) -> Function:
+    """Imports the user's function."""
+    module = _import_file(module_name, file) if file else importlib.import_module(module_name)
+    # After the import, so that the module's own configuration wins.
+    if logging := sys.modules.get("logging"):
+        logging.basicConfig(level=logging.INFO)
+    function: Function | None = getattr(module, function_name, None)
+    if not callable(function):
+        origin = getattr(module, "__file__", None) or "built in"
+        raise ContractError(f"module '{module_name}' ({origin}) has no function '{function_name}'")
+    return function
+
+
+def _import_file(name: str, file: bytes) -> ModuleType:
+    from importlib.machinery import SourceFileLoader
+    from importlib.util import module_from_spec, spec_from_loader
+
+    loader = SourceFileLoader(name, f"{sys.path[0]}/{os.fsdecode(file)}")
+    spec = spec_from_loader(name, loader)
+    assert spec is not None
+    module = module_from_spec(spec)
+    sys.modules.setdefault(name, module)
+    loader.exec_module(module)
+    return module
+
+
+def describe(error: BaseException, trace: TracebackType | None) -> bytes:
+    """The traceback of the user's own frames."""
+    import traceback
+
+    if isinstance(error, ContractError):
+        return str(error).encode(errors="backslashreplace")
+    report = traceback.TracebackException(type(error), error, trace)
+    report.stack[:] = [
+        frame
+        for frame in report.stack
+        if frame.filename != __file__ and "importlib" not in frame.filename
+    ]
+    text = "".join(report.format()).replace(f'File "{sys.path[0]}/', 'File "')
+    if len(text) > MAX_ERROR_CHARACTERS:
+        half = MAX_ERROR_CHARACTERS // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return text.rstrip().encode(errors="backslashreplace")
+
+
+def keyed(function: Function, name: str) -> Function:
+    """Wraps `function(key, state, items)` to take and return pickled state, for many keys."""
+    import json
+    import pickle
+
+    def call(groups: list[KeyGroup]) -> tuple[list[Any], list[bytes]]:
+        results, states = [], []
+        for key, state, items in groups:
+            answer = function(json.loads(key), pickle.loads(state) if state else None, items)
+            if not isinstance(answer, tuple) or len(answer) != 2:
+                raise ContractError(f"{name} must return (state, results), not {answer!r:.80}")
+            new_state, outputs = answer
+            # A generator may still change the state.
+            results.append(list(outputs) if hasattr(outputs, "__next__") else outputs)
+            states.append(b"" if new_state is None else pickle.dumps(new_state, protocol=5))
+        return results, states
+
+    return call
+
+
+def columnar(function: Function, name: str, types: list[Any]) -> Function:
+    """Wraps a function of arrays to return one contiguous array of each of `types`."""
+    import numpy as np
+
+    def convert(value: Any, wanted: Any) -> Any:
+        array = np.asarray(value)
+        integers = array.dtype.kind in "iu" and wanted.kind in "iu"
+        if array.ndim > 1 or not (integers or np.can_cast(array.dtype, wanted, "same_kind")):
+            found = f"{array.dtype} of shape {array.shape}"
+            raise ContractError(f"{name} returned {found} for a column of {wanted}")
+        converted = np.ascontiguousarray(array, wanted)
+        if integers and array.dtype != wanted and (converted != array).any():
+            raise ContractError(f"{name} returned a number that does not fit {wanted}")
+        return converted
+
+    def call(*arrays: Any) -> list[Any]:
+        answer = function(*arrays)
+        if answer is None:
+            raise ContractError(f"{name} returned None instead of arrays: is a `return` missing?")
+        several = isinstance(answer, tuple) or (len(types) > 1 and isinstance(answer, list))
+        columns = answer if several else (answer,)
+        if len(columns) != len(types):
+            raise ContractError(f"{name} returned {len(columns)} columns instead of {len(types)}")
+        return [convert(column, wanted) for column, wanted in zip(columns, types, strict=True)]
+
+    return call
