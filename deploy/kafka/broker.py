@@ -300,7 +300,8 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=0, help="default: any free port")
     arguments = parser.parse_args()
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, lambda *_: sys.exit())
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, lambda *_: sys.exit())
     try:
         with Broker(arguments.directory, arguments.port) as broker:
             print(broker.address, flush=True)
