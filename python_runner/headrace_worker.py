@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     Function = Callable[..., Any]
     KeyGroup = tuple[bytes, bytes, list[Any]]
 
+BASE_FOLDER = os.getcwd()  # noqa: PTH109
 MAX_ERROR_CHARACTERS = 20_000
 
 
@@ -33,7 +34,7 @@ def prepare(crash_report: int) -> None:
     # Workers share one pipe, in which only whole lines stay whole.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(line_buffering=True, write_through=False)  # type: ignore[union-attr]
-    sys.path.insert(0, os.getcwd())  # noqa: PTH109
+    sys.path.insert(0, BASE_FOLDER)
 
 
 def finish() -> None:
@@ -60,7 +61,7 @@ def _import_file(name: str, file: bytes) -> ModuleType:
     from importlib.machinery import SourceFileLoader
     from importlib.util import module_from_spec, spec_from_loader
 
-    loader = SourceFileLoader(name, f"{sys.path[0]}/{os.fsdecode(file)}")
+    loader = SourceFileLoader(name, f"{BASE_FOLDER}/{os.fsdecode(file)}")
     spec = spec_from_loader(name, loader)
     assert spec is not None
     module = module_from_spec(spec)
@@ -71,21 +72,37 @@ def _import_file(name: str, file: bytes) -> ModuleType:
 
 def describe(error: BaseException, trace: TracebackType | None) -> bytes:
     """The traceback of the user's own frames."""
-    import traceback
-
     if isinstance(error, ContractError):
         return str(error).encode(errors="backslashreplace")
+    # A user's file, tokenize.py say, must not stand in for a module that `traceback` imports.
+    path = sys.path
+    shadows = {
+        name: sys.modules.pop(name)
+        for name in sys.stdlib_module_names & sys.modules.keys()
+        if getattr(sys.modules[name], "__file__", None) == f"{BASE_FOLDER}/{name}.py"
+    }
+    sys.path = sorted(path, key=lambda entry: entry == BASE_FOLDER)
+    try:
+        text = _format_traceback(error, trace)
+    finally:
+        sys.path = path
+        sys.modules.update(shadows)
+    if len(text) > MAX_ERROR_CHARACTERS:
+        half = MAX_ERROR_CHARACTERS // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return text.rstrip().encode(errors="backslashreplace")
+
+
+def _format_traceback(error: BaseException, trace: TracebackType | None) -> str:
+    import traceback
+
     report = traceback.TracebackException(type(error), error, trace)
     report.stack[:] = [
         frame
         for frame in report.stack
         if frame.filename != __file__ and "importlib" not in frame.filename
     ]
-    text = "".join(report.format()).replace(f'File "{sys.path[0]}/', 'File "')
-    if len(text) > MAX_ERROR_CHARACTERS:
-        half = MAX_ERROR_CHARACTERS // 2
-        text = f"{text[:half]}\n…\n{text[-half:]}"
-    return text.rstrip().encode(errors="backslashreplace")
+    return "".join(report.format()).replace(f'File "{BASE_FOLDER}/', 'File "')
 
 
 def keyed(function: Function, name: str) -> Function:

@@ -26,11 +26,13 @@ class Venv:
         """The name and command of each step that is left to build it."""
         if not self._needs_pip or (self.path / "complete").exists():
             return []
-        create = [sys.executable, "-m", "venv", "--clear", "--system-site-packages", str(self.path)]
-        steps = [("python -m venv", create)]
+        # With -P, a file of the stage cannot stand in for a standard module.
+        create = [sys.executable, "-P", "-m", "venv", "--clear", "--system-site-packages"]
+        steps = [("python -m venv", [*create, str(self.path)])]
         if RECIPES[0].exists():
-            pip = [f"{self.path}/bin/python", "-m", "pip", "--disable-pip-version-check", "install"]
-            steps.append(("pip install -r requirements.txt", [*pip, "-q", "-r", "requirements.txt"]))
+            pip = [f"{self.path}/bin/python", "-P", "-m", "pip", "--disable-pip-version-check"]
+            install = [*pip, "install", "-q", "-r", "requirements.txt"]
+            steps.append(("pip install -r requirements.txt", install))
         return steps
 
     def mark_complete(self) -> None:
@@ -57,7 +59,7 @@ def provide(check_interrupted: Callable[[], None]) -> Iterator[Venv]:
 
 
 def _create_bare(path: Path) -> Path:
-    """What PEP 405 asks for and no more, since `venv` takes longer to import than a job to start."""
+    """What PEP 405 asks for and no more: `venv` takes longer to import than a job to start."""
     (path / "bin").mkdir(parents=True, exist_ok=True)
     for name in ("python", "python3"):
         (path / "bin" / name).unlink(missing_ok=True)
