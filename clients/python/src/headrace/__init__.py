@@ -1,0 +1,8 @@
+"""A client for Headrace: publish, subscribe, use maps and manage jobs. Start with `Client`."""
+
+from headrace._client import Client
+from headrace._errors import Error, UnavailableError
+from headrace._map import Map
+from headrace._records import Item, Job, Snapshot
+
+__all__ = ["Client", "Error", "Item", "Job", "Map", "Snapshot", "UnavailableError"]

@@ -1,0 +1,39 @@
+"""The snippets of docs/client.md print what the page says, and pass a strict type check."""
+
+import re
+import subprocess
+import sys
+
+from e2e.harness import PATIENCE, REPOSITORY
+
+
+def blocks(language):
+    page = (REPOSITORY / "docs/client.md").read_text()
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+
+
+def python(headrace, site, *arguments):
+    headrace.write("snippets.py", blocks("python"))
+    result = subprocess.run(
+        [sys.executable, *arguments, "snippets.py"],
+        cwd=headrace.work,
+        env=headrace.environment | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_the_snippets_print_what_the_page_says(package, member, site):
+    assert python(member, site) == blocks("text") != ""
+
+
+def test_the_installed_package_is_typed(headrace, site):
+    assert "Success" in python(headrace, site, "-m", "mypy", "--strict")
+
+
+def test_the_package_has_the_version_of_the_command(headrace, site):
+    version = headrace.ok("--version").split()[-1]
+    assert (site / f"headrace-{version}.dist-info").is_dir()
