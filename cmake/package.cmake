@@ -1,0 +1,34 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS headrace-cli DESTINATION bin)
+install(DIRECTORY ${HEADRACE_LIBEXEC} DESTINATION libexec USE_SOURCE_PERMISSIONS
+        PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${HEADRACE_SHARE} DESTINATION share)
+install(DIRECTORY engine/include/headrace DESTINATION include)
+install(DIRECTORY docs deploy proto DESTINATION share/doc/headrace
+        PATTERN __pycache__ EXCLUDE)
+
+set(libraries api platform plan operators runtime python kafka connectors job
+              types_proto worker_proto job_host_proto)
+list(TRANSFORM libraries PREPEND headrace_)
+install(TARGETS headrace ${libraries} EXPORT headrace-targets DESTINATION lib/headrace)
+
+set(config_folder lib/cmake/headrace)
+install(EXPORT headrace-targets NAMESPACE headrace:: DESTINATION ${config_folder})
+write_basic_package_version_file(headrace-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/headrace-config.cmake cmake/dependencies.cmake cmake/add_job.cmake
+              ${PROJECT_BINARY_DIR}/headrace-config-version.cmake DESTINATION ${config_folder})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The Headrace project")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3 (>= 3.11), python3 (<< 3.12), python3-venv")
+  # NumPy is for pi3, and the rest for building jobs of one's own.
+  string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-numpy g++ cmake make pkg-config
+         libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev libabsl-dev libfmt-dev
+         libsimdjson-dev librdkafka-dev libcsv-dev libxxhash-dev)
+  include(CPack)
+endif()

@@ -28,12 +28,31 @@ headrace_add_layer(plan headrace_platform absl::time absl::strings absl::flat_ha
 headrace_add_layer(operators headrace_plan)
 headrace_add_layer(runtime headrace_operators)
 headrace_add_layer(python headrace_plan headrace_worker_proto)
-headrace_add_layer(connectors headrace_runtime simdjson::simdjson csv)
+headrace_add_layer(kafka headrace_plan PkgConfig::rdkafka)
+headrace_add_layer(connectors headrace_runtime headrace_kafka simdjson::simdjson csv)
 headrace_add_layer(job headrace_connectors headrace_python headrace_job_host_proto)
-headrace_add_layer(storage headrace_plan RocksDB::rocksdb-shared)
-#MORE
+headrace_add_layer(storage headrace_kafka RocksDB::rocksdb-shared spdlog::spdlog)
+headrace_add_layer(member headrace_storage headrace_registry_proto headrace_job_host_proto
+                   LibArchive::LibArchive OpenSSL::Crypto PkgConfig::httplib prometheus-cpp::core)
+headrace_add_layer(cli headrace_member headrace_connectors)
+target_compile_definitions(headrace_member PUBLIC HEADRACE_VERSION="${PROJECT_VERSION}")
+# Nothing in these is per item, and they are slow to compile.
+target_compile_options(headrace_member PRIVATE -O1)
+target_compile_options(headrace_cli PUBLIC -O1)
+
+add_executable(headrace-cli cli/main.cc)
+target_link_libraries(headrace-cli PRIVATE headrace_cli CLI11::CLI11)
+set_target_properties(headrace-cli PROPERTIES
+  OUTPUT_NAME headrace RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+headrace_copy_folder(headrace-cli ${PROJECT_SOURCE_DIR}/dashboard ${HEADRACE_SHARE}/dashboard)
+headrace_copy_folder(headrace-cli ${PROJECT_SOURCE_DIR}/examples/starter ${HEADRACE_SHARE}/starter)
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+configure_file(${CHART_JS} ${HEADRACE_SHARE}/dashboard/chart.min.js COPYONLY)
 
 # What a job links.
 add_library(headrace INTERFACE)
 target_link_libraries(headrace INTERFACE headrace_job)
+target_compile_definitions(headrace INTERFACE
+  $<BUILD_INTERFACE:HEADRACE_LIBEXEC_FOLDER="${HEADRACE_LIBEXEC}">
+  $<INSTALL_INTERFACE:HEADRACE_LIBEXEC_FOLDER="$<INSTALL_PREFIX>/libexec/headrace">)
 add_library(headrace::headrace ALIAS headrace)

@@ -1,3 +1,6 @@
+# The generated files alone, for the linter.
+add_custom_target(headrace-protocols)
+
 # One library for each protocol, so that a program links only those that it speaks.
 function(headrace_add_protocol name)
   cmake_parse_arguments(PARSE_ARGV 1 protocol SERVICE "" USES)
@@ -10,7 +13,10 @@ function(headrace_add_protocol name)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/headrace/v1/${name}.proto)
   add_custom_command(OUTPUT ${outputs} DEPENDS ${source} VERBATIM
                      COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=. ${plugin} ${source})
+  add_custom_target(headrace_${name}_sources DEPENDS ${outputs})
+  add_dependencies(headrace-protocols headrace_${name}_sources)
   add_library(headrace_${name}_proto STATIC ${outputs})
+  add_dependencies(headrace_${name}_proto headrace_${name}_sources)
   target_include_directories(headrace_${name}_proto SYSTEM
                              PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
   target_compile_options(headrace_${name}_proto PRIVATE -O1)

@@ -37,7 +37,7 @@ Interpreter::Interpreter() : state_(std::make_unique<State>()) {
   PyConfig_Clear(&config);
   if (PyStatus_Exception(status) != 0) Py_ExitStatusException(status);
 
-  const py::list search_path = py::module_::import("sys").attr("path");
+  py::list search_path = py::module_::import("sys").attr("path");
   search_path.insert(0, ExecutablePath().parent_path().string());
   state_->support = py::module_::import("headrace_worker");
   search_path.attr("pop")(0);

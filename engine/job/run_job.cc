@@ -11,6 +11,7 @@
 #include "job/job_process.h"
 #include "platform/machine.h"
 #include "protocol/conversions.h"
+#include "protocol/job_environment.h"
 #include "python/stage_environment.h"
 
 namespace headrace {
@@ -43,7 +44,10 @@ absl::Status WriteDescription(const Plan& plan) {
     stage.set_name(node.name);
     stage.set_kind(node.kind);
     stage.set_topic(node.topic);
-    for (const Edge& edge : node.inputs) stage.add_inputs(static_cast<uint32_t>(edge.from));
+    for (const Edge& edge : node.inputs) {
+      stage.add_inputs(static_cast<uint32_t>(edge.from));
+      stage.set_side_output(edge.port != Port::kMain);
+    }
     if (node.python) {
       ASSIGN_OR_RETURN(*stage.mutable_python_path(), LocateFiles(node.python->function));
     }

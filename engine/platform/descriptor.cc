@@ -30,6 +30,14 @@ absl::StatusOr<Descriptor> Descriptor::Open(const std::filesystem::path& path, i
   return file;
 }
 
+absl::StatusOr<Descriptor> Descriptor::Unnamed(const std::filesystem::path& folder) {
+  std::string path = folder / "scratch-XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file.valid()) return SystemError("cannot create a file in " + folder.string());
+  unlink(path.c_str());
+  return file;
+}
+
 absl::StatusOr<Descriptor> Descriptor::InMemory(const char* label) {
   Descriptor file(memfd_create(label, MFD_CLOEXEC));
   if (!file.valid()) return SystemError("cannot create a file in memory");

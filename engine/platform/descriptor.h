@@ -31,6 +31,8 @@ class Descriptor {
                                          mode_t mode = 0666);
   // A file without a name, in memory.
   static absl::StatusOr<Descriptor> InMemory(const char* label);
+  // The same, on the disk of that folder.
+  static absl::StatusOr<Descriptor> Unnamed(const std::filesystem::path& folder);
   // The reading end, then the writing end.
   static absl::StatusOr<std::pair<Descriptor, Descriptor>> Pipe();
   static absl::StatusOr<std::pair<Descriptor, Descriptor>> SocketPair();

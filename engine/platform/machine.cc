@@ -11,9 +11,12 @@
 #include <random>
 
 #include "fmt/format.h"
+#include "headrace/internal/libexec.h"
 
 namespace headrace::internal {
 namespace {
+
+const char* default_libexec = nullptr;
 
 // The least quota, in whole CPUs, of this process's control group and its ancestors.
 size_t CpuQuota() {
@@ -64,9 +67,15 @@ ProcessUsage UsageOf(pid_t pid) {
 
 std::filesystem::path ExecutablePath() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
+bool SetDefaultLibexec(const char* folder) {
+  default_libexec = folder;
+  return true;
+}
+
 std::filesystem::path LibexecDirectory() {
   const std::string given = EnvironmentVariable("HEADRACE_LIBEXEC");
   if (!given.empty()) return given;
+  if (default_libexec != nullptr) return default_libexec;
   return ExecutablePath().parent_path().parent_path() / "libexec" / "headrace";
 }
 

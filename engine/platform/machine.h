@@ -30,6 +30,11 @@ std::filesystem::path ExecutablePath();
 // this executable's folder.
 std::filesystem::path LibexecDirectory();
 
+// The folder of the dashboard and the starter project.
+inline std::filesystem::path ShareDirectory() {
+  return LibexecDirectory().parent_path().parent_path() / "share" / "headrace";
+}
+
 // Empty if unset.
 std::string EnvironmentVariable(const char* name);
 

@@ -12,13 +12,6 @@ namespace headrace::internal {
 // Of job_host.proto. A member serves jobs of this version and all before it.
 inline constexpr uint32_t kJobProtocol = 1;
 
-// The environment of a job's process. With the first set, it describes itself on
-// kDescriptionDescriptor and exits; with the others, it runs.
-inline constexpr const char* kDescribeVariable = "HEADRACE_DESCRIBE";
-inline constexpr int kDescriptionDescriptor = 3;
-inline constexpr const char* kSocketVariable = "HEADRACE_SOCKET";
-inline constexpr const char* kAttemptVariable = "HEADRACE_ATTEMPT";
-
 inline int64_t ToMilliseconds(Timestamp time) { return time.time_since_epoch().count(); }
 
 inline v1::Batch ToProto(EncodedBatch batch) {

@@ -55,6 +55,20 @@ size_t CallQueue::RowsThatFit(const Ticket& ticket, size_t most, size_t bytes) {
   return static_cast<size_t>(beyond - counts.begin());
 }
 
+bool CallQueue::IsOversize(const Ticket& ticket, size_t row) const {
+  size_t bytes = 0;
+  for (const Column& column : ticket.rows.columns) bytes += column[row].size();
+  return bytes > stage_.function.max_item_bytes;
+}
+
+// An oversize row goes alone. Past kCallBytes it does so anyway.
+size_t CallQueue::RowsBeforeOversize(const Ticket& ticket, size_t most) const {
+  if (stage_.function.max_item_bytes >= kCallBytes) return most;
+  size_t rows = 0;
+  while (rows < most && !IsOversize(ticket, ticket.dispatched + rows)) ++rows;
+  return std::max<size_t>(rows, 1);
+}
+
 std::optional<Call> CallQueue::Next(size_t worker) {
   std::erase_if(retries_, IsAbandoned);
   const auto retry = std::ranges::find_if(
@@ -81,14 +95,14 @@ std::optional<Call> CallQueue::Next(size_t worker) {
       rows = RowsThatFit(ticket, std::min(left, call_rows_ - call.rows),
                          kCallBytes - std::min(bytes, kCallBytes));
       if (rows == 0 && call.rows > 0) break;
-      rows = std::max<size_t>(rows, 1);
+      rows = RowsBeforeOversize(ticket, std::max<size_t>(rows, 1));
     }
     const RowSpan span{*next, ticket.dispatched, ticket.dispatched + rows};
     const size_t span_bytes = ticket.rows.Bytes(span.begin, span.end);
     ticket.dispatched = span.end;
     waiting_rows_ -= rows;
     waiting_bytes_ -= span_bytes;
-    if (span_bytes > stage_.function.max_item_bytes + (4 * sizeof(uint64_t)) && rows == 1) {
+    if (IsOversize(ticket, span.begin)) {
       GiveUp(span, fmt::format("the item is larger than the stage's max_item_bytes, which is {}",
                                stage_.function.max_item_bytes));
     } else if (!ticket.done) {

@@ -43,6 +43,8 @@ class CallQueue {
   void Clear();
 
  private:
+  bool IsOversize(const Ticket& ticket, size_t row) const;
+  size_t RowsBeforeOversize(const Ticket& ticket, size_t most) const;
   static size_t RowsThatFit(const Ticket& ticket, size_t most, size_t bytes);
   void Split(const Call& call);
   static void GiveUp(const RowSpan& span, const std::string& error);

@@ -6,7 +6,7 @@
 namespace headrace::internal {
 namespace {
 
-std::vector<std::string> Numbers(size_t count) {
+std::vector<std::string> NumberedLabels(size_t count) {
   std::vector<std::string> numbers;
   while (numbers.size() < count) numbers.push_back(std::to_string(numbers.size()));
   return numbers;
@@ -23,12 +23,12 @@ Topology::Topology(const Plan& plan, size_t slots, std::optional<size_t> own_slo
 std::vector<std::string> Topology::LabelsOf(const Node& node) const {
   if (node.inputs.empty()) return node.splits;
   const Edge& first = node.inputs[0];
-  if (first.routing == Routing::kGlobal) return Numbers(1);
-  if (!IsForward(first)) return Numbers(slots_);
+  if (first.routing == Routing::kGlobal) return NumberedLabels(1);
+  if (!IsForward(first)) return NumberedLabels(slots_);
   if (node.inputs.size() == 1) return labels_[first.from];
   size_t widest = 0;
   for (const Edge& edge : node.inputs) widest = std::max(widest, Width(edge.from));
-  return Numbers(widest);
+  return NumberedLabels(widest);
 }
 
 bool Topology::IsForward(const Edge& edge) const {

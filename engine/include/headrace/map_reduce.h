@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "headrace/aggregates.h"
+#include "headrace/internal/libexec.h"
 #include "headrace/python.h"
 
 namespace headrace {

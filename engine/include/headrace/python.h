@@ -27,7 +27,7 @@ struct PythonFunction {
   int retries = 2;
   // A worker whose resident memory passes this is replaced. Zero sets no limit.
   size_t max_memory_bytes = 0;
-  // The largest item, and the largest result of one.
+  // The largest item. The results of one call may be 16 MiB larger.
   size_t max_item_bytes = size_t{128} << 20;
   // Environment variables for set-up and for the workers.
   std::map<std::string, std::string> environment;

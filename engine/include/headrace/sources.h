@@ -69,6 +69,17 @@ auto Csv(const std::string& path, CsvFormat format, Parse parse, FileOptions opt
   return internal::RecordSource(path, options, std::move(format), parse);
 }
 
+// Each split of `source` ends after this many items.
+template <Item T>
+Source<T> Limit(Source<T> source, uint64_t count) {
+  source.name += "-limited";
+  source.bounded = true;
+  source.open = [open = source.open, count](Split& split) {
+    return std::make_unique<internal::LimitedReader<T>>(split, open, count);
+  };
+  return source;
+}
+
 // Connects to a server and yields its lines until it closes the connection.
 Source<std::string> TcpLines(const std::string& host, uint16_t port);
 

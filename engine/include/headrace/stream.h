@@ -102,8 +102,8 @@ class Stream {
 
   template <std::predicate<const T&> Predicate>
   Stream Filter(Predicate keep) const {
-    return Transform<T>("filter", [=](const T& item, auto add) mutable {
-      if (std::invoke(keep, item)) add(item);
+    return Transform<T>("filter", [=](T& item, auto add) mutable {
+      if (std::invoke(keep, std::as_const(item))) add(std::move(item));
     });
   }
 

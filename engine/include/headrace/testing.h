@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "headrace/internal/libexec.h"
 #include "headrace/pipeline.h"
 
 namespace headrace::testing {

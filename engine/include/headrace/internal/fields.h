@@ -14,7 +14,9 @@ concept TupleLike = requires { std::tuple_size<T>::value; };
 template <size_t>
 struct AnyField {
   template <typename T>
-  operator T() const;  // NOLINT(google-explicit-constructor): stands in for a field of any type
+  operator T() const {
+    __builtin_unreachable();  // Never called, but a local type needs it defined.
+  }  // NOLINT(google-explicit-constructor): stands in for a field of any type
 };
 
 inline constexpr size_t kMaxFields = 12;

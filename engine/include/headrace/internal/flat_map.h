@@ -8,7 +8,7 @@
 
 namespace headrace::internal {
 
-// `function(item, add)` calls `add(result)` any number of times.
+// `function(item, add)` calls `add(result)` any number of times. It may move from the item.
 template <typename In, typename Out, typename Function>
 class FlatMapOperator final : public Operator {
  public:
@@ -18,7 +18,7 @@ class FlatMapOperator final : public Operator {
   void Push(BatchPtr batch) override {
     auto out = std::make_unique<BatchOf<Out>>();
     out->items.reserve(batch->size());
-    ForEachItem<In>(context(), *batch, [&](const In& item, Timestamp time) {
+    ForEachItem<In>(context(), *batch, [&](In& item, Timestamp time) {
       function_(item, [&](Out result) { out->Add(std::move(result), time); });
     });
     batch.reset();

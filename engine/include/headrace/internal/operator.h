@@ -124,10 +124,15 @@ OperatorFactory FactoryOf(Arguments... arguments) {
 // Runs users' code on each item, and rejects those on which it throws.
 template <typename T, typename Function>
 void ForEachItem(Context& context, Batch& batch, Function function) {
-  const std::vector<T>& items = ItemsOf<T>(batch);
+  std::vector<T>& items = ItemsOf<T>(batch);
   for (size_t i = 0; i < items.size(); ++i) {
     try {
-      function(items[i], batch.times[i]);
+      if constexpr (std::is_same_v<T, bool>) {
+        bool item = items[i];  // A vector has no references to its bits.
+        function(item, batch.times[i]);
+      } else {
+        function(items[i], batch.times[i]);
+      }
     } catch (const std::exception& error) {
       context.Reject(Describe<T>(items[i]), error.what());
     }

@@ -67,6 +67,36 @@ class GeneratorReader final : public SourceReader<T> {
   std::optional<Timestamp> started_;
 };
 
+template <typename T>
+class LimitedReader final : public SourceReader<T> {
+ public:
+  LimitedReader(Split& split, const decltype(Source<T>::open)& open, uint64_t limit)
+      : limit_(limit),
+        place_(Decode<Place>(split.position().value_or(Encode(Place())))),
+        inner_split_(split.internal_context(), place_.inner),
+        inner_(open(inner_split_)) {}
+
+  ReadState Read(std::vector<T>& out, size_t max_items) override {
+    if (place_.items >= limit_) return ReadState::kEnd;
+    const ReadState state = inner_->Read(out, std::min(max_items, limit_ - place_.items));
+    place_.items += out.size();
+    return place_.items == limit_ ? ReadState::kEnd : state;
+  }
+
+  std::string Position() const override { return Encode(Place{place_.items, inner_->Position()}); }
+
+ private:
+  struct Place {
+    uint64_t items = 0;
+    std::optional<std::string> inner;
+  };
+
+  uint64_t limit_;
+  Place place_;
+  Split inner_split_;
+  std::unique_ptr<SourceReader<T>> inner_;
+};
+
 // Yields the encoded items of a topic or a map's journal, as the given type.
 class LogReader {
  public:

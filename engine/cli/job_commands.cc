@@ -1,0 +1,101 @@
+#include <cstdio>
+
+#include "cli/output.h"
+#include "cli/submission.h"
+#include "fmt/format.h"
+#include "member/json.h"
+#include "platform/text.h"
+
+namespace headrace::internal {
+namespace {
+
+using std::to_string;
+
+std::string StagesOf(const v1::Job& job) {
+  Table table = {{"STAGE", "IN", "OUT", "LATE", "DEAD", "LOST", "BUSY", "FULL", "WATERMARK"}};
+  for (const v1::StageStats& stage : job.stages()) {
+    table.push_back({stage.name(), to_string(stage.items_in()), to_string(stage.items_out()),
+                     to_string(stage.late()), to_string(stage.dead_letters()),
+                     to_string(stage.lost()), fmt::format("{:.1f} s", stage.busy_seconds()),
+                     fmt::format("{:.1f} s", stage.full_seconds()),
+                     stage.has_watermark() ? FormatMoment(stage.watermark()) : ""});
+  }
+  return "\n" + FormatTable(table);
+}
+
+std::string WorkersOf(const v1::Job& job) {
+  Table table = {{"WORKER OF", "MEMBER", "PID", "ITEMS", "CPU", "MEMORY", "RESTARTS", "NOW"}};
+  for (const v1::StageStats& stage : job.stages()) {
+    for (const v1::WorkerStats& worker : stage.workers()) {
+      const double call = worker.call_seconds();
+      table.push_back({stage.name(), worker.member(), to_string(worker.pid()),
+                       to_string(worker.items()), fmt::format("{:.1f} s", worker.cpu_seconds()),
+                       FormatBytes(worker.memory_bytes()), to_string(worker.restarts()),
+                       call == 0 ? "idle" : fmt::format("in a call for {:.1f} s", call)});
+    }
+  }
+  return table.size() == 1 ? "" : "\n" + FormatTable(table);
+}
+
+}  // namespace
+
+void Submit(const Target& target, const JobRequest& request, bool wait) {
+  const PreparedJob job = PrepareJob(request);
+  Client client(target);
+  const std::string id = SubmitJob(client, job).id();
+  Print(id + "\n");
+  ProgressBar progress;
+  AwaitJob(client, id, wait ? Until::kEnded : Until::kRunning, progress);
+}
+
+void ListJobs(Client& client, bool all, bool json) {
+  const v1::Jobs jobs = client.ListJobs();
+  Table table = {{"ID", "NAME", "STATUS", "SUBMITTED", "RESTARTS"}};
+  std::vector<std::string> objects;
+  for (const v1::Job& job : jobs.jobs()) {
+    if (!all && job.status() >= v1::Job::COMPLETED) continue;
+    objects.push_back(ToJson(job));
+    table.push_back({job.id(), job.name(), v1::Job::Status_Name(job.status()),
+                     FormatMoment(job.submitted()), to_string(job.restarts())});
+  }
+  Print(json ? JsonArray(objects) : FormatTable(table));
+}
+
+void ShowStatus(Client& client, const std::string& job_name, bool json) {
+  const v1::Job job = client.GetJob(job_name);
+  if (json) {
+    Print(ToJson(job) + "\n");
+    return;
+  }
+  std::string text = fmt::format(
+      "Job '{}' ({}) is {}\nSubmitted {}, {}, {} slots, {} restarts\n", job.name(), job.id(),
+      v1::Job::Status_Name(job.status()), FormatMoment(job.submitted()),
+      job.at_least_once() ? "at-least-once" : "exactly-once", job.slots(), job.restarts());
+  if (!job.error().empty()) text += "\n" + job.error() + "\n";
+  for (const v1::JobStats& part : job.parts()) {
+    if (part.last_crash().empty() || !job.error().empty()) continue;
+    text += fmt::format("\nLast crash on {}: {}\n", part.member(), part.last_crash());
+  }
+  Print(text + StagesOf(job) + WorkersOf(job));
+}
+
+void ShowLogs(Client& client, const std::string& job, bool follow) {
+  v1::LogsRequest request;
+  request.set_job(ValidUtf8(job));
+  request.set_follow(follow);
+  client.ReadLogs(request, [](const v1::Items& lines) {
+    Print(fmt::format("{}\n", fmt::join(lines.values(), "\n")));
+    return true;
+  });
+}
+
+void Control(Client& client, const std::string& job, v1::ControlRequest::Action action) {
+  const std::string id = client.Control(job, action).id();
+  ProgressBar progress;
+  if (action == v1::ControlRequest::DRAIN) AwaitJob(client, id, Until::kEnded, progress);
+  if (action == v1::ControlRequest::RESUME || action == v1::ControlRequest::RESTART) {
+    AwaitJob(client, id, Until::kRunning, progress);
+  }
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,69 @@
+#include "cli/output.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <iterator>
+
+#include "cli/commands.h"
+#include "fmt/format.h"
+#include "member/json.h"
+#include "plan/scalar_text.h"
+#include "platform/text.h"
+
+namespace headrace::internal {
+
+void Print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return;
+  }
+  if (errno == EPIPE) throw Exiting{0};
+  OrThrow(SystemError("cannot write to standard output"));
+}
+
+std::string FormatItems(std::string_view topic, const v1::Items& items, int count, bool json) {
+  const std::string head = json
+                               ? fmt::format(R"({{"topic":{},"job":{},"time":)", QuoteJson(topic),
+                                             QuoteJson(items.job()))
+                               : fmt::format("Topic '{}' : Job '{}' : Value '", topic, items.job());
+  std::string lines;
+  for (int i = 0; i < count; ++i) {
+    lines += head;
+    if (json) {
+      fmt::format_to(std::back_inserter(lines), "{},\"value\":{}}}\n", items.times(i),
+                     ValueToJson(items, i));
+    } else {
+      lines.append(items.values(i)).append("'\n");
+    }
+  }
+  return lines;
+}
+
+std::string FormatTable(const Table& table) {
+  std::vector<size_t> widths(table.at(0).size());
+  for (const auto& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) text += fmt::format("{:{}}", row[i], widths[i] + 2);
+    text.erase(text.find_last_not_of(' ') + 1).push_back('\n');
+  }
+  return text;
+}
+
+std::string JsonArray(const std::vector<std::string>& values) {
+  return fmt::format("[{}]\n", fmt::join(values, ","));
+}
+
+std::string FormatBytes(uint64_t bytes) {
+  if (bytes < (1 << 10)) return fmt::format("{} B", bytes);
+  if (bytes < (1 << 20)) return fmt::format("{} KiB", bytes >> 10);
+  return fmt::format("{} MiB", bytes >> 20);
+}
+
+std::string FormatMoment(int64_t milliseconds) {
+  return FormatTime(std::chrono::floor<std::chrono::seconds>(Timestamp(Duration(milliseconds))));
+}
+
+}  // namespace headrace::internal

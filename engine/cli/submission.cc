@@ -1,0 +1,105 @@
+#include "cli/submission.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "fmt/format.h"
+#include "member/archive.h"
+#include "platform/child_process.h"
+#include "platform/machine.h"
+#include "platform/text.h"
+#include "protocol/conversions.h"
+#include "protocol/job_environment.h"
+
+namespace headrace::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool IsProgram(const fs::path& path) {
+  std::error_code absent;
+  return fs::is_regular_file(path, absent) && access(path.c_str(), X_OK) == 0;
+}
+
+fs::path FindJob(const std::string& job) {
+  const fs::path shipped = LibexecDirectory() / "jobs" / job / job;
+  if (job.find('/') == std::string::npos && IsProgram(shipped)) return shipped;
+  if (IsProgram(job)) return fs::absolute(job);
+  throw StatusError{absl::NotFoundError(
+      fmt::format("there is no job {}: give the path of a built one, or one of {}", QuoteJson(job),
+                  fmt::join(ShippedJobs(), ", ")))};
+}
+
+v1::JobGraph DescribeJob(const fs::path& executable, const std::vector<std::string>& command) {
+  const Descriptor description = OrThrow(Descriptor::InMemory("headrace-description"));
+  Command describe{.arguments = command,
+                   .environment = {{kDescribeVariable, "1"}},
+                   .descriptors = {{kDescriptionDescriptor, description.number()}}};
+  describe.arguments[0] = executable;
+  const Exit exit = OrThrow(ChildProcess::Start(describe))->Wait();
+  if (exit.signal != 0) {
+    throw std::runtime_error(
+        fmt::format("{} {} as it built its pipeline", command[0], exit.Describe()));
+  }
+  if (exit.status != 0) {
+    // Command-line parsers have many statuses for wrong usage.
+    throw Exiting{exit.status == kExitFailure ? kExitFailure : kExitUsage};
+  }
+  lseek(description.number(), 0, SEEK_SET);
+  v1::JobGraph graph;
+  if (graph.ParseFromString(OrThrow(description.ReadToEnd())) && graph.protocol() > 0) return graph;
+  if (std::ranges::count(command, "--help") + std::ranges::count(command, "-h") > 0)
+    throw Exiting{0};
+  throw std::runtime_error(command[0] + " is not a Headrace job: it did not call RunJob");
+}
+
+}  // namespace
+
+std::vector<std::string> ShippedJobs() {
+  std::vector<std::string> names;
+  std::error_code absent;
+  for (const auto& folder : fs::directory_iterator(LibexecDirectory() / "jobs", absent)) {
+    names.push_back(folder.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+PreparedJob PrepareJob(const JobRequest& request) {
+  const fs::path executable = FindJob(request.command.at(0));
+  PreparedJob job{request.spec, OrThrow(Descriptor::Unnamed(fs::temp_directory_path()))};
+  *job.spec.mutable_graph() = DescribeJob(executable, request.command);
+  if (job.spec.name().empty()) job.spec.set_name(job.spec.graph().name());
+  job.spec.mutable_arguments()->Add(request.command.begin() + 1, request.command.end());
+  job.spec.set_working_directory(fs::current_path());
+  OrThrow(PackBundle(executable, job.spec.graph(), job.bundle));
+  return job;
+}
+
+v1::Job SubmitJob(Client& client, const PreparedJob& job) {
+  v1::JobSpec spec = job.spec;
+  spec.set_bundle(client.UploadBundle(job.bundle));
+  return client.Submit(spec);
+}
+
+void AwaitJob(Client& client, const std::string& id, Until until, ProgressBar& progress) {
+  v1::Job last;
+  client.WatchJob(id, [&](const v1::Job& job) {
+    last = job;
+    if (until == Until::kRunning) return job.status() == v1::Job::STARTING;
+    progress.Show(job);
+    return job.status() < v1::Job::COMPLETED;
+  });
+  progress.Clear();
+  if (last.status() == v1::Job::FAILED) {
+    fmt::print(stderr, "{}\n", last.error());
+    throw Exiting{kExitFailure};
+  }
+  if (last.status() == v1::Job::CANCELLED) {
+    throw std::runtime_error(fmt::format("job '{}' was cancelled", last.name()));
+  }
+}
+
+}  // namespace headrace::internal

@@ -1,0 +1,50 @@
+// Topics, offsets and groups.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kafka/handle.h"
+
+namespace headrace::internal {
+
+struct Partition {
+  std::string topic;
+  int index = 0;
+};
+
+// Thread-safe.
+class KafkaAdmin {
+ public:
+  static absl::StatusOr<std::unique_ptr<KafkaAdmin>> Create(const KafkaProperties& properties);
+  explicit KafkaAdmin(std::unique_ptr<KafkaHandle> handle) : handle_(std::move(handle)) {}
+
+  // Each with its number of partitions.
+  absl::StatusOr<std::map<std::string, int>> Topics(int patience_ms = kKafkaPatienceMs);
+  // Zero if there is no such topic.
+  absl::StatusOr<int> Partitions(const std::string& topic, int patience_ms);
+  absl::StatusOr<std::string> ClusterId();
+
+  // With the broker's replication factor. Returns once it can be used. It may exist already.
+  absl::Status CreateTopic(const std::string& topic, int partitions, const KafkaProperties& config);
+  // It need not exist.
+  absl::Status DeleteTopic(const std::string& topic);
+  absl::Status DeleteRecords(const Partition& partition, int64_t before);
+
+  // The first offset, and the end with all open transactions.
+  absl::StatusOr<std::pair<int64_t, int64_t>> Offsets(const Partition& partition);
+  // Their client ids.
+  absl::StatusOr<std::vector<std::string>> GroupMembers(const std::string& group);
+
+ private:
+  using Send = std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+  absl::StatusOr<Owned<rd_kafka_event_t>> Ask(const Send& send, std::string_view action);
+
+  std::unique_ptr<KafkaHandle> handle_;
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "kafka/handle.h"
+
+namespace headrace::internal {
+
+// Its views need only last for the call that takes it.
+struct OutgoingRecord {
+  const char* topic = nullptr;
+  int partition = RD_KAFKA_PARTITION_UA;  // By the key, as Java's client does it.
+  std::optional<std::string_view> key;
+  std::optional<std::string_view> value;
+  int64_t time = 0;  // Zero is now.
+};
+
+// Thread-safe.
+class KafkaProducer {
+ public:
+  static absl::StatusOr<std::unique_ptr<KafkaProducer>> Create(const KafkaProperties& properties);
+  ~KafkaProducer();
+
+  // Returns the highest offset, once all replicas have the records.
+  absl::StatusOr<int64_t> Write(std::span<const OutgoingRecord> records);
+  // It can write nothing any more.
+  bool broken() const;
+  // Fails the writes that are under way.
+  void Interrupt();
+
+ private:
+  static void Delivered(rd_kafka_t* client, const rd_kafka_message_t* message, void* opaque);
+
+  std::mutex mutex_;
+  std::condition_variable delivered_;
+  std::unique_ptr<KafkaHandle> handle_;
+  std::jthread poller_;
+};
+
+// For one thread at a time. After any error, open another.
+class KafkaTransactions {
+ public:
+  // A number that a transaction stores along with its records, as a consumer group's offset.
+  struct Marker {
+    std::string group;
+    std::string topic;
+    int64_t number = 0;
+  };
+
+  // Fences whoever had the id before, and settles their last transaction.
+  static absl::StatusOr<std::unique_ptr<KafkaTransactions>> Open(const KafkaProperties& properties,
+                                                                 const std::string& id);
+  ~KafkaTransactions();
+
+  absl::Status Commit(std::span<const OutgoingRecord> records,
+                      const std::optional<Marker>& marker = std::nullopt);
+
+  // Whether this marker, or a higher one, was committed.
+  static absl::StatusOr<bool> IsCommitted(const KafkaProperties& properties, const Marker& marker);
+
+ private:
+  absl::Status Attempt(std::span<const OutgoingRecord> records,
+                       const std::optional<Marker>& marker);
+
+  std::unique_ptr<KafkaHandle> handle_;
+  absl::Status failure_;
+};
+
+}  // namespace headrace::internal

@@ -1,0 +1,77 @@
+#include "member/janitor.h"
+
+#include <algorithm>
+#include <set>
+
+#include "member/blob.h"
+#include "member/bundles.h"
+#include "member/job_view.h"
+#include "member/log_records.h"
+#include "member/registry.h"
+#include "member/snapshot_store.h"
+#include "platform/machine.h"
+
+namespace headrace::internal {
+namespace {
+
+// Jobs that failed are counted apart, so that a run of short jobs does not push out their state.
+constexpr int kKeptFinishedJobs = 100;
+// Between an upload and its submit, or a blob's first byte and the entry that names it.
+constexpr Duration kGrace = std::chrono::hours(1);
+
+absl::Status SweepJobs(Resources& resources, Supervisor& supervisor) {
+  std::vector<JobRecord> jobs = resources.catalog.Jobs();
+  std::ranges::reverse(jobs);
+  int failed = 0;
+  int others = 0;
+  for (const JobRecord& job : jobs) {
+    if (!job.finished()) continue;
+    const bool forget = ++(job.status() == v1::Job::FAILED ? failed : others) > kKeptFinishedJobs;
+    const bool drop = !job.dropped && (forget || job.status() == v1::Job::CANCELLED);
+    if ((!forget && !drop) || IsAtWork(job, resources, supervisor)) continue;
+    if (drop) RETURN_IF_ERROR(resources.store->DeleteJob(job.id));
+    if (forget) RETURN_IF_ERROR(resources.store->DeleteLog(OutputLog(job.id)));
+    RETURN_IF_ERROR(forget ? resources.catalog.Forget(job.id)
+                           : resources.catalog.SetDropped(job.id));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SweepBlobs(Resources& resources) {
+  Store& store = *resources.store;
+  const Timestamp old = SystemTime() - kGrace;
+  std::set<std::string> needed;  // Keys of bundles, and logs of blobs.
+  for (const JobRecord& job : resources.catalog.Jobs()) {
+    if (job.finished() && job.status() != v1::Job::FAILED) continue;
+    needed.insert({kBundleKeys + job.spec().bundle(), job.submission.snapshot().log()});
+  }
+  for (const RegistryEntry& entry : store.List(kBundleKeys)) {
+    const auto bundle = Parse<v1::StoredBundle>(entry.value);
+    if (needed.contains(entry.key) || Timestamp(Duration(bundle.uploaded())) > old) {
+      needed.insert(bundle.blob().log());
+    } else {
+      RETURN_IF_ERROR(store.Put(entry.key, std::nullopt));
+    }
+  }
+  for (const RegistryEntry& entry : store.List(kSnapshotKeys)) {
+    needed.insert(Parse<v1::StoredSnapshot>(entry.value).blob().log());
+  }
+  for (const RegistryEntry& entry : store.List(kMapBaseKeys)) {
+    needed.insert(Parse<v1::MapBase>(entry.value).blob().log());
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> logs, store.Logs("blob/"));
+  for (const std::string& log : logs) {
+    if (!needed.contains(log) && BlobTime(log) < old) RETURN_IF_ERROR(store.DeleteLog(log));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Sweep(Resources& resources, Supervisor& supervisor) {
+  RETURN_IF_ERROR(resources.store->Refresh());
+  RETURN_IF_ERROR(SweepJobs(resources, supervisor));
+  return SweepBlobs(resources);
+}
+
+}  // namespace headrace::internal

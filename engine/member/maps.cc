@@ -1,0 +1,167 @@
+#include "member/maps.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "member/blob.h"
+#include "member/registry.h"
+#include "protocol/conversions.h"
+
+namespace headrace::internal {
+namespace {
+
+// Returns the record's size limit.
+absl::StatusOr<uint64_t> Replay(const std::string& bytes, MapTable& table) {
+  auto record = Parse<v1::LogRecord>(bytes);
+  RETURN_IF_ERROR(Catching(
+      [&] { table.Apply(FromProto(std::move(*record.mutable_batch())), record.max_entries()); }));
+  return record.max_entries();
+}
+
+absl::StatusOr<v1::Blob> WriteEntries(Store& store, const MapTable& table) {
+  BlobWriter blob(store);
+  EncodedBatch batch;
+  size_t left = table.entries().size();
+  for (const MapTable::Entry& entry : table.entries()) {
+    Wire<MapTable::Entry>::Put(entry, batch.data);
+    ++batch.count;
+    if (--left > 0 && batch.data.size() < kChunkBytes) continue;
+    batch.type = Wire<MapTable::Entry>::Name();
+    v1::LogRecord record;
+    *record.mutable_batch() = ToProto(std::exchange(batch, {}));
+    RETURN_IF_ERROR(blob.Write(record.SerializeAsString()));
+  }
+  return blob.Finish();
+}
+
+}  // namespace
+
+std::shared_ptr<Maps::Map> Maps::Find(const std::string& log) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Map>& map = maps_[log];
+  if (!map) map = std::make_shared<Map>();
+  return map;
+}
+
+v1::MapBase Maps::BaseOf(const std::string& log) {
+  return Lookup<v1::MapBase>(store_, kMapBaseKeys + log).value_or(v1::MapBase());
+}
+
+absl::Status Maps::Read(const std::string& log, const std::function<void(const MapTable&)>& look) {
+  const std::shared_ptr<Map> map = Find(log);
+  const std::lock_guard lock(map->mutex);
+  RETURN_IF_ERROR(CatchUp(log, *map));
+  return Catching([&] { look(map->table); });
+}
+
+bool Maps::HasEntries(const std::string& log) {
+  const Extent extent = store_.Range(log).value_or(Extent());
+  const v1::MapBase base = BaseOf(log);
+  return base.blob().bytes() > 0 || extent.end > base.position();
+}
+
+absl::Status Maps::CatchUp(const std::string& log, Map& map) {
+  const RegistryEntry entry = store_.Get(kMapBaseKeys + log).value_or(RegistryEntry());
+  if (entry.revision != map.base_revision) {
+    const auto base = Parse<v1::MapBase>(entry.value);
+    MapTable table;
+    RETURN_IF_ERROR(ReadBlob(store_, base.blob(), [&](std::string_view piece) {
+      return Replay(std::string(piece), table).status();
+    }));
+    map.table = std::move(table);
+    map.position = base.position();
+    map.base_revision = entry.revision;
+  }
+  RETURN_IF_ERROR(SkipEvicted(log, map));
+  ASSIGN_OR_RETURN(map.position,
+                   ReadToEnd(store_, log, map.position, [&](const StoredRecord& stored) {
+                     if (stored.lost > 0)
+                       return absl::UnavailableError("the map is being compacted");
+                     map.position = stored.next;
+                     return Replay(stored.record, map.table).status();
+                   }));
+  return absl::OkStatus();
+}
+
+// If the end of the journal alone fills an evicting map, nothing before it matters.
+absl::Status Maps::SkipEvicted(const std::string& log, Map& map) {
+  ASSIGN_OR_RETURN(const Extent extent, store_.Range(log));
+  for (uint64_t span = 8; map.position + (2 * span) < extent.end; span *= 4) {
+    MapTable table;
+    std::optional<uint64_t> limit;
+    ASSIGN_OR_RETURN(const uint64_t end,
+                     ReadToEnd(store_, log, extent.end - span, [&](const StoredRecord& stored) {
+                       ASSIGN_OR_RETURN(limit, Replay(stored.record, table));
+                       return absl::OkStatus();
+                     }));
+    if (limit == 0) break;
+    if (limit == table.entries().size()) {
+      map.table = std::move(table);
+      map.position = end;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Maps::Delete(const std::string& log) {
+  const std::shared_ptr<Map> map = Find(log);
+  const std::lock_guard lock(map->mutex);
+  ASSIGN_OR_RETURN(const Extent extent, store_.Range(log));
+  v1::MapBase empty;
+  empty.set_position(extent.end);
+  RETURN_IF_ERROR(ReplaceBase(log, empty, extent.end));
+  return CatchUp(log, *map);
+}
+
+void Maps::CountWritten(const std::string& log, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  written_[log] += bytes;
+}
+
+absl::Status Maps::Compact() {
+  std::unique_lock lock(mutex_);
+  const std::map<std::string, uint64_t> written = written_;
+  lock.unlock();
+  for (const auto& [log, bytes] : written) {
+    // A base costs its size to write, so it is written no more often than that.
+    if (bytes <= std::max(journal_bytes_ / 4, BaseOf(log).blob().bytes())) continue;
+    RETURN_IF_ERROR(MoveBase(log, bytes));
+    const std::lock_guard counting(mutex_);
+    written_[log] -= bytes;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Maps::MoveBase(const std::string& log, uint64_t written) {
+  const std::shared_ptr<Map> map = Find(log);
+  const std::lock_guard lock(map->mutex);
+  RETURN_IF_ERROR(CatchUp(log, *map));
+  v1::MapBase base = BaseOf(log);
+  ASSIGN_OR_RETURN(*base.mutable_blob(), WriteEntries(store_, map->table));
+  base.set_position(map->position);
+  v1::MapBase::Span& newest = *base.add_spans();
+  newest.set_end(map->position);
+  newest.set_bytes(written);
+
+  uint64_t kept = 0;
+  for (const v1::MapBase::Span& span : base.spans()) kept += span.bytes();
+  uint64_t trim_before = 0;
+  while (base.spans_size() > 1 && (kept -= base.spans(0).bytes()) >= journal_bytes_) {
+    trim_before = base.spans(0).end();
+    base.mutable_spans()->DeleteSubrange(0, 1);
+  }
+  RETURN_IF_ERROR(ReplaceBase(log, base, trim_before));
+  const RegistryEntry entry = store_.Get(kMapBaseKeys + log).value_or(RegistryEntry());
+  if (entry.value == base.SerializeAsString()) map->base_revision = entry.revision;
+  return absl::OkStatus();
+}
+
+absl::Status Maps::ReplaceBase(const std::string& log, const v1::MapBase& base,
+                               uint64_t trim_before) {
+  const v1::Blob replaced = BaseOf(log).blob();
+  RETURN_IF_ERROR(store_.Put(kMapBaseKeys + log, base.SerializeAsString()));
+  if (replaced.bytes() > 0) RETURN_IF_ERROR(store_.DeleteLog(replaced.log()));
+  return store_.Trim(log, trim_before);
+}
+
+}  // namespace headrace::internal
