@@ -1,0 +1,6 @@
+foreach(name word_count sessions enrichment sunflowers)
+  headrace_add_job(${name} SOURCES ${name}/${name}.cc)
+endforeach()
+headrace_add_job(scoring SOURCES scoring/scoring.cc PYTHON scoring/model)
+headrace_add_job(visits_v1 SOURCES upgrade/visits_v1.cc)
+headrace_add_job(visits_v2 SOURCES upgrade/visits_v2.cc)

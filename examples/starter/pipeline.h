@@ -1,0 +1,5 @@
+#pragma once
+
+#include "headrace/headrace.h"
+
+headrace::Pipeline BuildPipeline();

@@ -1,0 +1,22 @@
+// The tempting way, and a wrong one: each worker keeps totals of its own. docs/python.md says why.
+
+#include <string>
+
+#include "shared/pi_job.h"
+
+int main(int argc, char** argv) {
+  using namespace headrace;
+  const jobs::PiJob job("pi1", "Publishes the average of the Python workers' estimates of Pi.",
+                        argc, argv);
+  Pipeline pipeline("Pi1Job");
+  job.ReadText(pipeline)
+      .MapUsingPython(job.Python("handle"))
+      .SetLocalParallelism(job.workers())
+      .Map([](const std::string& estimate) { return std::stod(estimate); })
+      .SetName("estimate")
+      .WithIngestionTimestamps()
+      .Window(Tumbling(job.window()))
+      .Aggregate(aggregates::Average())
+      .WriteTo(sinks::Topic("pi"));
+  return RunJob(std::move(pipeline), argc, argv);
+}

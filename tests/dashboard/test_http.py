@@ -1,0 +1,105 @@
+"""The dashboard's port without a browser: its guards, and the metrics."""
+
+import http.client
+import subprocess
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import pytest
+
+from e2e.harness import wait_until
+from e2e.python_map import IDENTITY, handler, numbers, submit
+
+GUARDED = ["/metrics", "/api/cluster", "/api/jobs", "/api/topics"]
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+
+class Port:
+    def __init__(self, member):
+        url = urlsplit(member.json("cluster")["dashboard_url"])
+        self.address = url.netloc
+        self.token = url.fragment.removeprefix("token=")
+
+    def get(self, path, **headers):
+        connection = http.client.HTTPConnection(self.address, timeout=30)
+        try:
+            connection.request("GET", path, headers=headers)
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read().decode())
+        finally:
+            connection.close()
+
+    def get_with_token(self, path, **headers):
+        return self.get(path, Authorization=f"Bearer {self.token}", **headers)
+
+
+@pytest.fixture
+def port(member):
+    return Port(member)
+
+
+def test_the_page_needs_no_token_and_may_load_only_from_its_origin(port):
+    for path in ["/", "/main.js", "/chart.min.js", "/healthz"]:
+        assert port.get(path).status == 200, path
+    assert "default-src 'self'" in port.get("/").headers["Content-Security-Policy"]
+
+
+def test_data_needs_the_whole_token(member, port):
+    job = submit(member, handler(member, IDENTITY))
+    member.publish("in", ["1"])
+    for path in [*GUARDED, f"/api/logs/{job}", "/api/topics/in"]:
+        assert port.get_with_token(path).status == 200, path
+        assert port.get(path).status == 401, path
+        for token in ["", port.token[:-1], f"{port.token}0"]:
+            assert port.get(path, Authorization=f"Bearer {token}").status == 401, path
+
+
+def test_another_host_name_is_refused(port):
+    number = port.address.partition(":")[2]
+    assert port.get_with_token("/api/jobs", Host=f"localhost:{number}").status == 200
+    for host in ["other.invalid", f"other.invalid:{number}", f"127.0.0.1.other.invalid:{number}"]:
+        for path in ["/", *GUARDED]:
+            assert port.get_with_token(path, Host=host).status == 403, (host, path)
+
+
+def test_another_origin_is_refused(port):
+    own = f"http://{port.address}"
+    assert port.get_with_token("/api/jobs", Origin=own).status == 200
+    for origin in ["http://other.invalid", "null", "http://127.0.0.1:1", f"{own}.other.invalid"]:
+        for path in GUARDED:
+            reply = port.get_with_token(path, Origin=origin)
+            assert reply.status == 403, (origin, path)
+            assert "Access-Control-Allow-Origin" not in reply.headers
+
+
+def test_only_the_dashboards_files_are_served(member, port):
+    secret = member.write("secret.txt", "not for the web")
+    for step in ["/..", "/%2e%2e", "%2f.."]:
+        reply = port.get(f"/{step * 12}{secret}")
+        assert reply.status in (400, 404), step
+
+
+def test_an_unknown_job_is_not_found(port):
+    assert port.get_with_token("/api/logs/nothing").status == 404
+
+
+def test_metrics_count_a_jobs_items_and_pass_promtool(member, port):
+    submit(member, handler(member, IDENTITY), name="counted")
+    member.publish("in", numbers(1234))
+
+    def metrics_with_the_items():
+        text = port.get_with_token("/metrics").text
+        lines = text.splitlines()
+        return any('"counted"' in line and line.endswith(" 1234") for line in lines) and text
+
+    text = wait_until(metrics_with_the_items, "a metric of 1234 items")
+    check = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
+    )
+    assert check.returncode == 0, check.stdout + check.stderr
