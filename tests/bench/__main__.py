@@ -1,75 +1,95 @@
-"""Runs the benchmarks. From the project's root: PYTHONPATH=tests /usr/bin/python3 -m bench
+"""Runs the benchmarks. docs/performance.md describes them.
 
 A missed target is reported. A crash, a wrong answer or an unbuilt Headrace also fails the command.
 """
 
 import argparse
-import dataclasses
-import json
-import os
-import platform
-import re
+import importlib
 import sys
+import time
 from pathlib import Path
 
-from bench import chart, paths, report
-from bench.benchmarks import journal, latency, pi2, pi3, scaling, score, sliding_count, startup
+from bench import chart, paths, report, results_file
 from bench.contest import Settings
 from bench.results import Role, Table
 
-BENCHMARKS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (pi2, pi3, journal, score, sliding_count, latency, startup, scaling)
-}
+# Modules in benchmarks/, in the order of the report.
+BENCHMARKS = [
+    *("pi2", "pi3", "journal", "score", "sliding_count", "latency", "startup", "chess"),
+    *("handler_share", "scaling", "stall", "guarantee", "slow_handler", "commit", "window_size"),
+]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Measures Headrace's speed.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    parser.add_argument("--peers", action="store_true", help="also install and run other engines")
-    parser.add_argument("--quick", action="store_true", help="smaller inputs, and no repeats")
-    parser.add_argument("--repeats", type=int, metavar="N", help="default: 3, and 2 for peers")
-    parser.add_argument("--json", type=Path, metavar="FILE", default=paths.CACHE / "results.json")
-    parser.add_argument("--chart", type=Path, metavar="FILE", default=paths.CACHE / "results.svg")
+    option = parser.add_argument
+    option("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
+    option("--peers", action="store_true", help="also install and run other engines")
+    option("--pgn", type=Path, metavar="FILE", help="the games for chess, which needs them")
+    option("--quick", action="store_true", help="smaller inputs, and no repeats")
+    option("--repeats", type=int, metavar="N", help="default: 3")
+    option("--scale", type=float, metavar="X", default=1, help="multiplies the size of each input")
+    for name, suffix in (("--json", "json"), ("--chart", "svg")):
+        default = paths.CACHE / f"results.{suffix}"
+        help_text = f"default: {default.relative_to(paths.ROOT)}"
+        option(name, type=Path, metavar="FILE", default=default, help=help_text)
+    option("--merge", action="store_true", help="keep the JSON's other benchmarks and peers")
+    option("--report", action="store_true", help="run nothing: print and chart the JSON")
+
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"no benchmark named {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
     if arguments.repeats is not None and arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if not arguments.scale > 0:
+        parser.error("--scale must be more than 0")
+    if arguments.report:
+        if not arguments.json.is_file():
+            parser.error(f"there is no {arguments.json}: run a benchmark first, or give --json")
+    elif "chess" in arguments.names and not arguments.pgn:
+        parser.error("chess needs --pgn FILE")
+    if arguments.pgn and not arguments.pgn.is_file():
+        parser.error(f"there is no file {arguments.pgn}")
     return arguments
 
 
-def machine() -> dict[str, str | int]:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return {
-        "cpu": model[1] if model else platform.machine(),
-        "cores": len(os.sched_getaffinity(0)),
-        "kernel": platform.release(),
-        "python": platform.python_version(),
-    }
-
-
-def write(file: Path, text: str) -> None:
+def write_chart(file: Path, tables: dict[str, Table]) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
-    print(f"Wrote {file}", file=sys.stderr)
+    file.write_text(chart.svg(tables[name] for name in BENCHMARKS if name in tables))
 
 
-def main() -> int:
-    arguments = parse_arguments()
-    settings = Settings(arguments.peers, arguments.quick, arguments.repeats)
-    tables: dict[str, Table] = {}
+def print_report(arguments: argparse.Namespace) -> int:
+    tables = results_file.ResultsFile(arguments.json, keep=True).tables()
+    tables = {name: tables[name] for name in arguments.names or BENCHMARKS if name in tables}
+    print(*map(report.markdown, tables.values()), sep="\n\n")
+    write_chart(arguments.chart, tables)
+    return 0
+
+
+def run(arguments: argparse.Namespace) -> int:
+    settings = Settings(
+        arguments.peers, arguments.quick, arguments.repeats, arguments.scale, arguments.pgn
+    )
+    results = results_file.ResultsFile(arguments.json, keep=arguments.merge)
+    failed = False
     for name in arguments.names or BENCHMARKS:
+        if name == "chess" and not settings.pgn:
+            print("Leaving out chess, which needs --pgn FILE", file=sys.stderr)
+            continue
         print(f"Running {name}", file=sys.stderr)
-        tables[name] = BENCHMARKS[name].run(settings)
-        print(report.markdown(tables[name]), end="\n\n", flush=True)
-
-    results = {"machine": machine(), "settings": settings, "benchmarks": tables}
-    write(arguments.json, json.dumps(results, indent=2, default=dataclasses.asdict) + "\n")
-    write(arguments.chart, chart.svg(tables.values()))
-    rows = [row for table in tables.values() for row in table.rows]
-    return int(any(row.failure or (row.unavailable and row.role != Role.PEER) for row in rows))
+        started = time.monotonic()
+        table = importlib.import_module(f"bench.benchmarks.{name}").run(settings)
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+        failed |= any(r.failure or (r.unavailable and r.role != Role.PEER) for r in table.rows)
+        if earlier := results.tables().get(name):
+            table.keep_peers_of(earlier)
+        print(report.markdown(table), end="\n\n", flush=True)
+        results.store(name, table, settings)
+        write_chart(arguments.chart, results.tables())
+    print(f"Wrote {arguments.json} and {arguments.chart}", file=sys.stderr)
+    return int(failed)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    given = parse_arguments()
+    sys.exit(print_report(given) if given.report else run(given))

@@ -46,5 +46,6 @@ def sliding_count(count: int, keys: int, size_ms: int, slide_ms: int) -> list[in
             event_keys = points.hashes(first + start, first + stop) % np.uint64(keys)
             pane += np.bincount(event_keys.astype(np.int64), minlength=keys)
     width = size_ms // slide_ms
-    windows = [panes[max(0, end - width) : end].sum(axis=0) for end in range(1, len(panes) + width)]
+    totals = np.pad(panes, ((width, width - 1), (0, 0))).cumsum(axis=0)
+    windows = totals[width:] - totals[:-width]
     return [int(np.count_nonzero(windows)), int(np.sum(windows))]

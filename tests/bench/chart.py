@@ -1,4 +1,4 @@
-"""Draws the results as an SVG: a panel for each benchmark, a bar for each contender.
+"""Draws the results as an SVG: a bar for each contender, where Headrace is not alone.
 
 Bars are medians on a linear scale from zero, and whiskers span the repeats.
 """
@@ -38,7 +38,7 @@ def svg(tables: Iterable[Table]) -> str:
 
 def _panel(table: Table) -> Iterator[str]:
     rows = [row for row in table.rows if table.headline in row.metrics]
-    if not rows:
+    if all(row.role == Role.HEADRACE for row in rows):
         return
     better = "more" if table.headline in (PER_SECOND, PER_CPU_SECOND) else "less"
     title = f'<tspan font-weight="bold">{escape(table.title)}</tspan>'

@@ -1,15 +1,24 @@
-"""Runs contenders one after another, so that one's failure costs only its own row."""
+"""Runs contenders in turns, so that a slow spell of the machine falls on all of them alike.
 
+One contender's failure costs only its own row.
+"""
+
+import contextlib
 import sys
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
 
 from bench import answers, measure
 from bench.install import UnavailableError
 from bench.measure import Command, Run, RunError, Spread
 from bench.results import PEAK_MEMORY, PER_CPU_SECOND, PER_SECOND, Role, Row
 
+Figures = dict[str, float]
 Metrics = dict[str, Spread]
+Sample = TypeVar("Sample")
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Contender:
     role: Role
     command: Callable[[int], Command]  # Installs what it needs; takes the number of items.
     items: int  # Enough for a few seconds of work.
+    once: bool = False  # Too slow to repeat.
 
 
 @dataclass(frozen=True)
@@ -25,34 +35,46 @@ class Settings:
     peers: bool = False
     quick: bool = False
     repeats: int | None = None
+    scale: float = 1
+    pgn: Path | None = None
 
     def items(self, contender: Contender) -> int:
-        return (
-            contender.items // 4 if self.quick and contender.role != Role.PEER else contender.items
-        )
+        """A quick run keeps the peers' inputs, which their start-up would otherwise hide."""
+        share = 0.25 if self.quick and contender.role != Role.PEER else 1
+        return contender.items and max(10, round(contender.items * share * self.scale))
 
     def rounds(self, contender: Contender) -> int:
-        """Peers repeat less by default, because starting them takes most of the time."""
-        return self.repeats or (1 if self.quick else 2 if contender.role == Role.PEER else 3)
+        return 1 if contender.once else self.repeats or (1 if self.quick else 3)
 
 
-def rows(
-    contenders: Iterable[Contender], settings: Settings, judge: Callable[[Contender], Metrics]
+def spreads(samples: list[Figures]) -> Metrics:
+    return {name: Spread.of(sample[name] for sample in samples) for name in samples[0]}
+
+
+def repeated(
+    contenders: Iterable[Contender],
+    settings: Settings,
+    trial: Callable[[Contender, int], Sample],
+    summarise: Callable[[list[Sample]], Metrics] = spreads,
 ) -> list[Row]:
-    result = []
-    for contender in contenders:
-        if contender.role == Role.PEER and not settings.peers:
-            continue
-        print(f"  {contender.name}", file=sys.stderr)
-        row = Row(contender.name, contender.role, settings.items(contender))
-        try:
-            row.metrics = judge(contender)
-        except UnavailableError as error:
-            row.unavailable = str(error)
-        except RunError as error:
-            row.failure = str(error)
-        result.append(row)
-    return result
+    """Calls `trial` with each contender and its number of items, round after round."""
+    rows = {
+        contender: Row(contender.name, contender.role, settings.items(contender))
+        for contender in contenders
+        if contender.role != Role.PEER or settings.peers
+    }
+    samples: dict[Contender, list[Sample]] = {contender: [] for contender in rows}
+    for number in range(1, max(map(settings.rounds, rows)) + 1):
+        for contender, row in rows.items():
+            if number > settings.rounds(contender) or row.unavailable or row.failure:
+                continue
+            started = time.monotonic()
+            with _noting_problems(row):
+                samples[contender].append(trial(contender, row.items))
+                if number == settings.rounds(contender):
+                    row.metrics = summarise(samples[contender])
+            print(f"  {row.name}: {time.monotonic() - started:.1f} s", file=sys.stderr)
+    return list(rows.values())
 
 
 def checked_run(contender: Contender, items: int, answer: Callable[[int], answers.Answer]) -> Run:
@@ -61,33 +83,35 @@ def checked_run(contender: Contender, items: int, answer: Callable[[int], answer
     return run
 
 
-def peak_memory(runs: Iterable[Run]) -> Spread:
-    return Spread.of(run.peak_bytes / 2**20 for run in runs)
-
-
 def throughput(
     contenders: Iterable[Contender], settings: Settings, answer: Callable[[int], answers.Answer]
 ) -> list[Row]:
-    """Runs the input several times, with a tenth of it in between, so that start-up cancels."""
+    """Runs the input and a tenth of it, and takes the difference, so that start-up cancels."""
 
-    def judge(contender: Contender) -> Metrics:
-        items = settings.items(contender)
-        small, large = [], []
-        rounds = settings.rounds(contender)
-        for _ in range(rounds):
-            large.append(checked_run(contender, items, answer))
-            if len(small) < max(1, rounds - 1):
-                small.append(checked_run(contender, items // 10, answer))
+    def trial(contender: Contender, items: int) -> tuple[int, Run, Run]:
+        small, large = (checked_run(contender, size, answer) for size in (items // 10, items))
+        return items - items // 10, small, large
+
+    def summarise(samples: list[tuple[int, Run, Run]]) -> Metrics:
+        extra, small, large = zip(*samples, strict=True)
 
         def rate(seconds: Callable[[Run], float]) -> Spread:
-            extra = items - items // 10
-            return measure.marginal_rate(extra, [*map(seconds, small)], [*map(seconds, large)])
+            return measure.marginal_rate(extra[0], [*map(seconds, small)], [*map(seconds, large)])
 
         return {
             PER_SECOND: rate(lambda run: run.wall_seconds),
             PER_CPU_SECOND: rate(lambda run: run.cpu_seconds),
-            PEAK_MEMORY: peak_memory(large),
-            **{name: Spread.of(run.figures[name] for run in large) for name in large[0].figures},
+            **spreads([{PEAK_MEMORY: run.peak_bytes / 2**20, **run.figures} for run in large]),
         }
 
-    return rows(contenders, settings, judge)
+    return repeated(contenders, settings, trial, summarise)
+
+
+@contextlib.contextmanager
+def _noting_problems(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        row.unavailable = str(error)
+    except RunError as error:
+        row.failure = str(error)

@@ -41,12 +41,13 @@ def cached(name: str, recipe: Iterable[Path], build: Callable[[Path], None]) -> 
     return folder
 
 
-def virtual_environment(name: str, requirements: Path) -> Path:
+def virtual_environment(name: str, *requirements: Path) -> Path:
     def build(folder: Path) -> None:
         call(paths.PYTHON, "-m", "venv", folder)
-        call(folder / "bin/pip", "install", "--prefer-binary", "--requirement", requirements)
+        files = [f"--requirement={file}" for file in requirements]
+        call(folder / "bin/pip", "install", "--prefer-binary", *files)
 
-    return cached(f"venvs/{name}", [requirements], build)
+    return cached(f"venvs/{name}", requirements, build)
 
 
 def site_packages(environment: Path) -> Path:

@@ -7,17 +7,17 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import process_tree
 
-TIMEOUT_SECONDS = 180
+TIMEOUT_SECONDS = 600
 
 # The peers and the bare loops print "result VALUE"; Headrace prints what a job publishes.
 _RESULT = re.compile(r"result (.*)|Topic '.*' : Job '.*' : Value '(.*)'")
-_FIGURE = re.compile(r"figure (\w+) (\S+)")
+_FIGURE = re.compile(r"figure (.+) (\S+)")
 
 
 class RunError(Exception):
@@ -28,6 +28,8 @@ class RunError(Exception):
 class Command:
     arguments: Sequence[str | Path | int]
     environment: Mapping[str, str] = field(default_factory=dict)
+    # For a command that prints no result: makes one from the files that it left in its folder.
+    result_from_files: Callable[[Path], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Run:
     wall_seconds: float  # From the start to the last result.
     cpu_seconds: float
     first_result_seconds: float
+    exit_seconds: float
     peak_bytes: int
     results: list[str]
     received_ns: list[int]  # CLOCK_MONOTONIC, one for each result.
@@ -62,15 +65,18 @@ class Spread:
 def run(command: Command, *, watch_memory: bool = True) -> Run:
     """Runs `command` in a scratch folder, and leaves none of its processes or files behind."""
     process_tree.adopt_orphans()
-    memory = process_tree.MemoryWatch()
-    if watch_memory:
-        memory.start()
-    cpu_before = process_tree.reaped_cpu_seconds()
-    try:
-        started_ns, lines = _execute(command)
-    finally:
-        memory.stop()
-    cpu_seconds = process_tree.reaped_cpu_seconds() - cpu_before
+    with tempfile.TemporaryDirectory(prefix="bench") as scratch:
+        memory = process_tree.MemoryWatch()
+        if watch_memory:
+            memory.start()
+        cpu_before = process_tree.reaped_cpu_seconds()
+        try:
+            started_ns, exited_ns, lines = _execute(command, scratch)
+        finally:
+            memory.stop()
+        cpu_seconds = process_tree.reaped_cpu_seconds() - cpu_before
+        if command.result_from_files:
+            lines.append((exited_ns, f"result {command.result_from_files(Path(scratch))}".encode()))
 
     results, received_ns, figures = [], [], {}
     for when, raw in lines:
@@ -86,6 +92,7 @@ def run(command: Command, *, watch_memory: bool = True) -> Run:
         wall_seconds=figures.pop("wall_seconds", (received_ns[-1] - started_ns) / 1e9),
         cpu_seconds=figures.pop("cpu_seconds", cpu_seconds),
         first_result_seconds=(received_ns[0] - started_ns) / 1e9,
+        exit_seconds=(exited_ns - started_ns) / 1e9,
         peak_bytes=memory.peak_bytes,
         results=results,
         received_ns=received_ns,
@@ -101,9 +108,9 @@ def marginal_rate(extra_items: int, small: Sequence[float], large: Sequence[floa
     return Spread.of(extra_items / (seconds - baseline) for seconds in large)
 
 
-def _execute(command: Command) -> tuple[int, list[tuple[int, bytes]]]:
-    """Returns when the command started, and each line of its output with when it arrived."""
-    with tempfile.TemporaryDirectory(prefix="bench") as scratch, tempfile.TemporaryFile() as errors:
+def _execute(command: Command, scratch: str) -> tuple[int, int, list[tuple[int, bytes]]]:
+    """Returns when the command started and exited, and each line of output with when it arrived."""
+    with tempfile.TemporaryFile() as errors:
         started_ns = time.monotonic_ns()
         process = subprocess.Popen(
             [str(argument) for argument in command.arguments],
@@ -119,6 +126,7 @@ def _execute(command: Command) -> tuple[int, list[tuple[int, bytes]]]:
             with process.stdout:
                 lines = [(time.monotonic_ns(), line) for line in process.stdout]
             process.wait()
+            exited_ns = time.monotonic_ns()
         finally:
             watchdog.cancel()
             process_tree.reap(grace_seconds=3 if process.returncode == 0 else 0)
@@ -127,4 +135,4 @@ def _execute(command: Command) -> tuple[int, list[tuple[int, bytes]]]:
             late = time.monotonic_ns() - started_ns > TIMEOUT_SECONDS * 1e9
             cause = "it timed out" if late else f"it exited with status {process.returncode}"
             raise RunError(f"{cause}:\n{errors.read()[-3000:].decode(errors='replace')}")
-    return started_ns, lines
+    return started_ns, exited_ns, lines

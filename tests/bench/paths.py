@@ -1,14 +1,17 @@
 """Where the benchmark finds the project and keeps what it installs."""
 
+import os
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parents[1]
 HANDLERS = BENCH / "handlers"
-PI_HANDLERS = ROOT / "jobs/pi/python"
+PI_HANDLERS = {job: ROOT / "jobs" / job / "python" for job in ("pi1", "pi2", "pi3")}
+CHESS_HANDLERS = ROOT / "jobs/chess_heatmap/python"
 
-HEADRACE = ROOT / "build/bin/headrace"
-BENCH_JOBS = ROOT / "build/bench-jobs"
+BUILD = Path(os.environ.get("HEADRACE_BUILD") or ROOT / "build").resolve()
+HEADRACE = BUILD / "bin/headrace"
+BENCH_JOBS = BUILD / "bench-jobs"
 CACHE = ROOT / "build/bench"
 
 # Every contender gets the interpreter that Headrace embeds: builds of one CPython release differ

@@ -25,3 +25,15 @@ def folder_with(count: int) -> Path:
         if not (folder / part.name).exists():
             (folder / part.name).hardlink_to(part)
     return folder
+
+
+def file_with(count: int) -> Path:
+    """Returns one file with the first `count` points."""
+    file = paths.CACHE / f"points/{count}.txt"
+    if not file.exists():
+        parts = sorted(folder_with(count).iterdir(), key=lambda part: int(part.name.split("-")[0]))
+        draft = file.with_suffix(".draft")
+        with draft.open("wb") as joined:
+            joined.writelines(map(Path.read_bytes, parts))
+        draft.rename(file)
+    return file

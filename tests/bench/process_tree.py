@@ -57,8 +57,13 @@ def cpu_seconds_so_far() -> float:
     return total
 
 
+def memory_bytes() -> int:
+    """Returns the descendants' summed PSS, which counts a shared page once."""
+    return sum(map(_pss_bytes, descendants()))
+
+
 class MemoryWatch(threading.Thread):
-    """Samples the descendants' summed PSS, which counts a shared page once."""
+    """Samples the descendants' memory."""
 
     # Reading PSS walks page tables. Resting in proportion keeps that to about 2% of one core.
     _REST_PER_CPU_SECOND = 50
@@ -72,7 +77,7 @@ class MemoryWatch(threading.Thread):
         rest = 0.02
         while not self._stopped.wait(rest):
             before = time.thread_time()
-            self.peak_bytes = max(self.peak_bytes, sum(map(_pss_bytes, descendants())))
+            self.peak_bytes = max(self.peak_bytes, memory_bytes())
             rest = max(0.02, (time.thread_time() - before) * self._REST_PER_CPU_SECOND)
 
     def stop(self) -> None:

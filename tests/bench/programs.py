@@ -11,7 +11,8 @@ def python_module(
     module: str, *arguments: str | Path | int, python: Path = paths.PYTHON, **environment: str
 ) -> Command:
     """Returns a command that runs `module` with the benchmark and all handlers importable."""
-    folders = [paths.BENCH.parent, paths.PI_HANDLERS, paths.HANDLERS, paths.HANDLERS / "score"]
+    shipped = [*paths.PI_HANDLERS.values(), paths.CHESS_HANDLERS]
+    folders = [paths.BENCH.parent, *shipped, paths.HANDLERS, paths.HANDLERS / "score"]
     return Command(
         [python, "-m", module, *arguments],
         {

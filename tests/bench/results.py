@@ -1,13 +1,15 @@
 """What a benchmark reports. `dataclasses.asdict` of these is the JSON format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 from bench.measure import Spread
 
 PER_SECOND = "items/s"
 PER_CPU_SECOND = "items/CPU-s"
 PEAK_MEMORY = "peak MiB"
+SECONDS = "seconds"
 
 
 class Role(StrEnum):
@@ -26,24 +28,21 @@ class Row:
     metrics: dict[str, Spread] = field(default_factory=dict)
     unavailable: str | None = None
     failure: str | None = None
+    earlier: bool = False  # It comes from another run than the table's first row.
 
 
 @dataclass(frozen=True)
 class Target:
-    """Bounds on the ratio of Headrace's `metric` to that of the contender named `other`."""
+    """Bounds on the first row's `metric`, divided by that of the row `other` if one is named."""
 
     metric: str
-    other: str
+    other: str | None = None
     at_least: float | None = None
     at_most: float | None = None
     other_metric: str | None = None
 
-
-@dataclass(frozen=True)
-class Ratio:
-    target: Target
-    value: float
-    met: bool
+    def is_met_by(self, value: float) -> bool:
+        return (self.at_least or 0) <= value <= (self.at_most or float("inf"))
 
 
 @dataclass
@@ -51,17 +50,36 @@ class Table:
     title: str
     headline: str  # The metric that the chart shows.
     rows: list[Row]
-    ratios: list[Ratio]
+    targets: list[Target]
 
     @classmethod
     def of(cls, title: str, headline: str, rows: list[Row], targets: list[Target]) -> "Table":
-        """Judges the first row against each target whose other contender has run."""
-        measured = {row.name: row.metrics for row in rows if row.metrics}
-        ratios = []
-        for target in targets:
-            if rows[0].metrics and target.other in measured:
-                theirs = measured[target.other][target.other_metric or target.metric].median
-                value = rows[0].metrics[target.metric].median / theirs
-                met = (target.at_least or 0) <= value <= (target.at_most or float("inf"))
-                ratios.append(Ratio(target, value, met))
-        return cls(title, headline, rows, ratios)
+        return cls(title, headline, rows, targets)
+
+    @classmethod
+    def from_json(cls, table: dict[str, Any]) -> "Table":
+        rows = []
+        for row in table["rows"]:
+            metrics = {name: Spread(**spread) for name, spread in row["metrics"].items()}
+            rows.append(Row(**row | {"role": Role(row["role"]), "metrics": metrics}))
+        targets = [Target(**target) for target in table["targets"]]
+        return cls(table["title"], table["headline"], rows, targets)
+
+    def value(self, target: Target) -> float | None:
+        """Returns what `target` bounds, from medians, or None if one of its rows has not run."""
+        medians = {
+            (row.name, metric): spread.median
+            for row in self.rows
+            for metric, spread in row.metrics.items()
+        }
+        ours = medians.get((self.rows[0].name, target.metric))
+        if ours is None or target.other is None:
+            return ours
+        theirs = medians.get((target.other, target.other_metric or target.metric))
+        return ours / theirs if theirs else None
+
+    def keep_peers_of(self, earlier: "Table") -> None:
+        """Adds the earlier table's peers that this one lacks."""
+        names = {row.name for row in self.rows}
+        peers = [row for row in earlier.rows if row.role == Role.PEER and row.name not in names]
+        self.rows += [replace(row, earlier=True) for row in peers]

@@ -1,11 +1,19 @@
-"""Pi1 and Pi2 at once, from a map's journal. An item counts once, when both have read it."""
+"""Pi1 and Pi2 at once, from a map's journal. An item counts once, when both have handled it."""
+
+import functools
 
 from bench import answers, contest, headrace
-from bench.benchmarks.pi2 import LIMIT
 from bench.contest import Contender, Settings
+from bench.limits import runner as limits
 from bench.results import PER_SECOND, Role, Table, Target
 
-CONTENDERS = [Contender(headrace.NAME, Role.HEADRACE, headrace.pi1_and_pi2, 6_000_000), LIMIT]
+ITEMS = 3_000_000
+LIMIT = Contender("Bare loop, both handlers", Role.LIMIT, lambda n: limits.strings(n, "pi1"), ITEMS)
+
+CONTENDERS = [
+    Contender(headrace.NAME, Role.HEADRACE, functools.partial(headrace.driver, "pi_jobs"), ITEMS),
+    LIMIT,
+]
 
 TARGETS = [Target(PER_SECOND, LIMIT.name, at_least=0.6)]
 

@@ -1,7 +1,7 @@
 """Latency through a Python stage, from each item's scheduled time to its line on stdout.
 
-Counting from the schedule charges a stall to every item that it delays. Each contender runs once,
-and the first part of its items is left out as warm-up.
+Counting from the schedule charges a stall to every item that it delays. The first part of the
+items is left out as warm-up.
 """
 
 import functools
@@ -11,7 +11,7 @@ import numpy as np
 
 from bench import contest, headrace, measure, paths
 from bench.contest import Contender, Settings
-from bench.measure import Command, RunError, Spread
+from bench.measure import Command, RunError
 from bench.peers.bytewax import runner as bytewax
 from bench.peers.jet import runner as jet
 from bench.peers.pathway import runner as pathway
@@ -44,7 +44,10 @@ CONTENDERS = [
     ),
     Contender("Headrace, exactly-once", Role.HEADRACE, functools.partial(on_headrace, ()), ITEMS),
     Contender(ROUND_TRIP, Role.LIMIT, round_trip, 0),
-    *(Contender(p.NAME, Role.PEER, functools.partial(p.latency, rate=RATE), ITEMS) for p in PEERS),
+    *(
+        Contender(p.NAME, Role.PEER, functools.partial(p.latency, rate=RATE), ITEMS, once=True)
+        for p in PEERS
+    ),
 ]
 
 TARGETS = [
@@ -53,32 +56,30 @@ TARGETS = [
 ]
 
 
-def percentiles(command: Command, items: int) -> contest.Metrics:
+def percentiles(command: Command, items: int) -> contest.Figures:
     stream = measure.run(command, watch_memory=False)
     if len(stream.results) != items or len(set(stream.results)) != items:
         raise RunError(f"it printed {len(stream.results)} items for {items} different ones")
     scheduled_ns = np.array([int(result) for result in stream.results])
     milliseconds = (np.array(stream.received_ns) - scheduled_ns) / 1e6
     warm = milliseconds[np.argsort(scheduled_ns)][int(items * WARM_UP_SHARE) :]
-    return {name: Spread.of([float(np.percentile(warm, p))]) for name, p in PERCENTILES.items()}
+    return {name: float(np.percentile(warm, p)) for name, p in PERCENTILES.items()}
 
 
-def median_round_trip(command: Command) -> contest.Metrics:
+def median_round_trip(command: Command) -> contest.Figures:
     probe = subprocess.run(command.arguments, capture_output=True, text=True)
     if probe.returncode != 0:
         raise RunError(probe.stderr or f"it exited with status {probe.returncode}")
-    return {"p50 ms": Spread.of([float(probe.stdout) / 1e6])}
+    return {"p50 ms": float(probe.stdout) / 1e6}
+
+
+def trial(contender: Contender, items: int) -> contest.Figures:
+    command = contender.command(items)
+    if contender.name == ROUND_TRIP:
+        return median_round_trip(command)
+    return percentiles(command, items)
 
 
 def run(settings: Settings) -> Table:
-    def judge(contender: Contender) -> contest.Metrics:
-        items = settings.items(contender)
-        command = contender.command(items)
-        return (
-            median_round_trip(command)
-            if contender.name == ROUND_TRIP
-            else percentiles(command, items)
-        )
-
-    rows = contest.rows(CONTENDERS, settings, judge)
+    rows = contest.repeated(CONTENDERS, settings, trial)
     return Table.of(f"Latency at {RATE:,} items/s", "p99 ms", rows, TARGETS)

@@ -2,11 +2,9 @@
 
 from bench import answers, contest, headrace
 from bench.contest import Contender, Settings
-from bench.measure import Spread
-from bench.results import PEAK_MEMORY, Role, Table, Target
+from bench.results import PEAK_MEMORY, SECONDS, Role, Table, Target
 
 ITEMS = 2_000_000
-SECONDS = "seconds"
 BASE = Contender("Headrace, base input", Role.HEADRACE, headrace.pi2, ITEMS)
 
 CONTENDERS = [Contender("Headrace, tenfold input", Role.HEADRACE, headrace.pi2, 10 * ITEMS), BASE]
@@ -15,14 +13,11 @@ CONTENDERS = [Contender("Headrace, tenfold input", Role.HEADRACE, headrace.pi2, 
 TARGETS = [Target(SECONDS, BASE.name, at_most=11), Target(PEAK_MEMORY, BASE.name, at_most=1.1)]
 
 
-def run(settings: Settings) -> Table:
-    def judge(contender: Contender) -> contest.Metrics:
-        items, rounds = settings.items(contender), settings.rounds(contender)
-        runs = [contest.checked_run(contender, items, answers.pi) for _ in range(rounds)]
-        return {
-            SECONDS: Spread.of(one.wall_seconds for one in runs),
-            PEAK_MEMORY: contest.peak_memory(runs),
-        }
+def trial(contender: Contender, items: int) -> contest.Figures:
+    one = contest.checked_run(contender, items, answers.pi)
+    return {SECONDS: one.wall_seconds, PEAK_MEMORY: one.peak_bytes / 2**20}
 
-    rows = contest.rows(CONTENDERS, settings, judge)
+
+def run(settings: Settings) -> Table:
+    rows = contest.repeated(CONTENDERS, settings, trial)
     return Table.of("Ten times the input", SECONDS, rows, TARGETS)

@@ -13,8 +13,10 @@ ROWS = 8_000_000
 
 
 def on_headrace(count: int) -> Command:
-    handler = ("--base-dir", paths.HANDLERS / "score", "--workers", WORKERS)
-    return headrace.run(headrace.bench_job("score"), "--count", count, *handler)
+    handler = paths.HANDLERS / "score"
+    headrace.install_requirements(handler, "score", "predict")
+    options = ("--count", count, "--base-dir", handler, "--workers", WORKERS)
+    return headrace.run(headrace.bench_job("score"), *options)
 
 
 @functools.cache

@@ -11,8 +11,8 @@ SIZE_MS = 10_000
 SLIDE_MS = 2_000
 
 
-def on_headrace(count: int) -> Command:
-    window = ("--keys", KEYS, "--size-ms", SIZE_MS, "--slide-ms", SLIDE_MS)
+def on_headrace(count: int, size_ms: int = SIZE_MS, slide_ms: int = SLIDE_MS) -> Command:
+    window = ("--keys", KEYS, "--size-ms", size_ms, "--slide-ms", slide_ms)
     return headrace.run(headrace.bench_job("sliding_count"), "--count", count, *window)
 
 

@@ -34,7 +34,7 @@ def main(task: str, *arguments: str) -> None:
         print("result", best_batch_size())
     else:
         count, batch_size = map(int, arguments)
-        print("figure batch_size", batch_size)
+        print("figure batch size", batch_size)
         print("result", bare_loop.on_all_cores(functools.partial(work, count, batch_size)))
 
 

@@ -1,14 +1,20 @@
 """The commands that run the limits."""
 
 import functools
+from pathlib import Path
 
 from bench import install, measure, paths, point_files
 from bench.measure import Command
 from bench.programs import python_module
 
 
-def strings(count: int) -> Command:
-    return python_module("bench.limits.strings", point_files.folder_with(count), count)
+def strings(count: int, *other_jobs: str) -> Command:
+    return python_module("bench.limits.strings", point_files.folder_with(count), count, *other_jobs)
+
+
+def chess(pgn: Path) -> Command:
+    venv = install.virtual_environment("chess", paths.CHESS_HANDLERS / "requirements.txt")
+    return python_module("bench.limits.chess_loop", pgn, python=venv / "bin/python")
 
 
 def numpy_script(count: int) -> Command:

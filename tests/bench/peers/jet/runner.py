@@ -24,7 +24,7 @@ _MODULE_FLAGS = [
 
 
 def pi2(count: int) -> Command:
-    handler = paths.PI_HANDLERS / "pi2.py"
+    handler = paths.PI_HANDLERS["pi2"] / "pi2.py"
     return _java(jvm.THROUGHPUT_COLLECTOR, "Pi2", point_files.folder_with(count), handler)
 
 

@@ -1,0 +1,42 @@
+"""The JSON file of results: for each benchmark, its table, and when, where and how it was run."""
+
+import dataclasses
+import json
+import os
+import platform
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bench.contest import Settings
+from bench.results import Table
+
+
+class ResultsFile:
+    def __init__(self, file: Path, *, keep: bool) -> None:
+        self._file = file
+        self._benchmarks = json.loads(file.read_text()) if keep and file.exists() else {}
+
+    def tables(self) -> dict[str, Table]:
+        return {name: Table.from_json(entry["table"]) for name, entry in self._benchmarks.items()}
+
+    def store(self, name: str, table: Table, settings: Settings) -> None:
+        """Writes at once, so that an interrupted run keeps the benchmarks that it finished."""
+        self._benchmarks[name] = {
+            "time": datetime.now(UTC).isoformat(timespec="seconds"),
+            "machine": _machine(),
+            "settings": dataclasses.asdict(settings) | {"pgn": settings.pgn and settings.pgn.name},
+            "table": dataclasses.asdict(table),
+        }
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        self._file.write_text(json.dumps(self._benchmarks, indent=2) + "\n")
+
+
+def _machine() -> dict[str, str | int]:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "cpu": model[1] if model else platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "kernel": platform.release(),
+        "python": platform.python_version(),
+    }
