@@ -19,6 +19,8 @@ TEST_JOBS = BUILD / "test-jobs"
 EXAMPLES = BUILD / "examples"
 
 PATIENCE = 60
+# For a command that may have to fetch and install packages.
+INSTALL_SECONDS = 600
 ENDED = ("COMPLETED", "FAILED", "CANCELLED")
 # Inherited by all that a command starts, so it also marks processes that detach or are orphaned.
 _OWNER_VARIABLE = "HEADRACE_TEST_OWNER"
@@ -102,6 +104,8 @@ class Headrace:
             "HEADRACE_HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "XDG_CACHE_HOME": str(cache),
+            # Most of what a test installs is never imported.
+            "PIP_COMPILE": "false",
             _OWNER_VARIABLE: str(root),
         }
         self.member_pid = None

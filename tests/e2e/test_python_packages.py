@@ -1,13 +1,8 @@
 """Real packages from the package index, inside a worker that itself links gRPC and Protobuf."""
 
-import json
-
-import pytest
-
-from e2e.harness import EXAMPLES
+from e2e.harness import INSTALL_SECONDS
 from e2e.python_map import folder, numbers, run
 
-INSTALL_SECONDS = 600
 REQUIREMENTS = """
     grpcio==1.86.1
     numpy==2.4.6
@@ -38,12 +33,13 @@ THROUGH_EVERY_PACKAGE = """
         doubled = pandas.Series(doubler.predict(frame.to_numpy())).round().astype(int)
         return call(StringValue(value=" ".join(doubled.astype(str)))).value.split()
 """
-
-
-@pytest.fixture(autouse=True)
-def _skip_byte_compiling(headrace):
-    """Most of what these packages hold is never imported."""
-    headrace.environment["PIP_COMPILE"] = "false"
+THREE_VALUED_PI2 = """
+    from tribool import Tribool
+    def handle(points):
+        for point in points:
+            x, y = map(float, point.split(","))
+            yield "1" if Tribool(x * x + y * y <= 1) is Tribool(True) else "0"
+"""
 
 
 def test_the_scientific_stack_and_grpcio_share_a_worker(headrace):
@@ -52,16 +48,8 @@ def test_the_scientific_stack_and_grpcio_share_a_worker(headrace):
     assert outcome.lines == [str(2 * number) for number in range(300)]
 
 
-def test_the_scoring_example_labels_flowers_and_sets_bad_lines_aside(headrace):
-    flowers = {
-        "5.1,3.5,1.4,0.2": "setosa",
-        "5.7,2.8,4.1,1.3": "versicolor",
-        "7.7,3.0,6.1,2.3": "virginica",
-    }
-    bad = ["", "5.1,3.5", "a,b,c,d", "nan,1,1,1"]
-    headrace.start()
-    headrace.submit(EXAMPLES / "scoring", timeout=INSTALL_SECONDS)
-    headrace.publish("measurements", [*flowers, *bad, *flowers])
-    assert headrace.wait_for_topic("labels", 6) == [*flowers.values()] * 2
-    letters = map(json.loads, headrace.wait_for_topic("unscored", len(bad)))
-    assert [letter["item"] for letter in letters] == bad
+def test_a_variant_of_pi2_uses_tribool(headrace):
+    folder(headrace, {"requirements.txt": "tribool==0.7.3", "pi2.py": THREE_VALUED_PI2})
+    headrace.write("points.txt", "1,1\n0,0\n0.5,0.5\n0.6,0.6\n")
+    flags = ("--from", "file:points.txt", "--base-dir", "stage")
+    assert headrace.ok("run", "pi2", *flags, timeout=INSTALL_SECONDS).endswith("Value '3'\n")
