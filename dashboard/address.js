@@ -18,12 +18,15 @@ export function remember(changes) {
   history.replaceState(null, "", addressWith(changes));
 }
 
-// Moves a token from the address into the tab's storage, where a shared screen does not show it.
+// In the tab's storage, a shared screen does not show it.
+export const keepToken = (token) => sessionStorage.setItem("token", token);
+
+// Moves a token out of the address, and returns the one that is kept.
 export function takeToken() {
   // In a token, a plus is not a space.
   const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
   if (given !== null) {
-    sessionStorage.setItem("token", given);
+    keepToken(given);
     remember({ token: null });
   }
   return sessionStorage.getItem("token");

@@ -64,10 +64,10 @@ async function refresh() {
   showTopic(names, topicName, topic);
 }
 
-// Resolves when it is time to poll, or at once when the reader chooses something.
+// Resolves when it is time to poll, or at once when the reader chooses or enters something.
 function nextTurn() {
   return new Promise((resolve) => {
-    window.onhashchange = resolve;
+    window.onhashchange = window.onsubmit = resolve;
     setTimeout(resolve, POLL_MS);
   });
 }

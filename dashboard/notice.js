@@ -1,27 +1,39 @@
 // Says why the page is empty or out of date.
 
+import { keepToken } from "./address.js";
 import { html } from "./dom.js";
 import { callout } from "./widgets.js";
 
-const whereToFindIt = () =>
+document.getElementById("notice").addEventListener("submit", (event) => {
+  event.preventDefault();
+  keepToken(document.getElementById("token").value.trim());
+  event.target.reset();
+});
+
+const askForToken = () => [
   html(
     "p",
     {},
-    "Open the whole address, with its #token= part. ",
-    html("code", {}, "headrace start"),
-    " and ",
-    html("code", {}, "headrace demo"),
-    " print it, and ",
+    "It is in the member's ",
+    html("code", {}, "--token-file"),
+    " or, if it has none, at the end of the address that ",
     html("code", {}, "headrace cluster"),
-    " shows it again.",
-  );
+    " prints.",
+  ),
+  html(
+    "form",
+    {},
+    html("input", { id: "token", type: "password", "aria-label": "Token", autofocus: "" }),
+    html("button", {}, "Open"),
+  ),
+];
 
 export function notice(error) {
   switch (error.reason) {
     case "no-token":
-      return callout("warn", "The token is missing", whereToFindIt());
+      return callout("warn", "Enter the token", askForToken());
     case "wrong-token":
-      return callout("bad", "The token is wrong", whereToFindIt());
+      return callout("bad", "The token is wrong", askForToken());
     case "gone":
       return callout(
         "bad",

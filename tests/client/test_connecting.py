@@ -1,25 +1,15 @@
 """Finding a member, proving who calls, and losing the member."""
 
-import socket
-import subprocess
-
 import pytest
 
-from e2e.harness import PATIENCE, REPOSITORY, wait_until
+from e2e.harness import PATIENCE, wait_until
+from e2e.network import free_address, make_secrets
 
 
 @pytest.fixture
 def address():
-    """A loopback address that stays free for a member: bound, but not listening."""
-    with socket.socket() as reservation:
-        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reservation.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{reservation.getsockname()[1]}"
-
-
-def make_secrets(folder):
-    subprocess.run([REPOSITORY / "deploy/make-secrets.sh", folder], check=True)
-    return folder
+    with free_address() as reserved:
+        yield reserved
 
 
 def run_a_job(client):

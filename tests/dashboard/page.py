@@ -55,6 +55,9 @@ class Page:
     def click(self, xpath):
         self.browser.find_element(By.XPATH, xpath).click()
 
+    def type(self, input_id, text):
+        self.browser.find_element(By.ID, input_id).send_keys(text)
+
     def choose(self, select_id, text):
         self.wait_for(lambda: text in self.texts(f"#{select_id} option"))
         Select(self.browser.find_element(By.ID, select_id)).select_by_visible_text(text)

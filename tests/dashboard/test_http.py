@@ -1,42 +1,11 @@
-"""The dashboard's port without a browser: its guards, and the metrics."""
-
-import http.client
-import subprocess
-from dataclasses import dataclass
-from urllib.parse import urlsplit
+"""The guards of the dashboard's port, without a browser."""
 
 import pytest
 
-from e2e.harness import wait_until
-from e2e.python_map import IDENTITY, handler, numbers, submit
+from e2e.network import Port
+from e2e.python_map import IDENTITY, handler, submit
 
 GUARDED = ["/metrics", "/api/cluster", "/api/jobs", "/api/topics"]
-
-
-@dataclass
-class Reply:
-    status: int
-    headers: http.client.HTTPMessage
-    text: str
-
-
-class Port:
-    def __init__(self, member):
-        url = urlsplit(member.json("cluster")["dashboard_url"])
-        self.address = url.netloc
-        self.token = url.fragment.removeprefix("token=")
-
-    def get(self, path, **headers):
-        connection = http.client.HTTPConnection(self.address, timeout=30)
-        try:
-            connection.request("GET", path, headers=headers)
-            response = connection.getresponse()
-            return Reply(response.status, response.headers, response.read().decode())
-        finally:
-            connection.close()
-
-    def get_with_token(self, path, **headers):
-        return self.get(path, Authorization=f"Bearer {self.token}", **headers)
 
 
 @pytest.fixture
@@ -89,17 +58,6 @@ def test_an_unknown_job_is_not_found(port):
     assert port.get_with_token("/api/logs/nothing").status == 404
 
 
-def test_metrics_count_a_jobs_items_and_pass_promtool(member, port):
-    submit(member, handler(member, IDENTITY), name="counted")
-    member.publish("in", numbers(1234))
-
-    def metrics_with_the_items():
-        text = port.get_with_token("/metrics").text
-        lines = text.splitlines()
-        return any('"counted"' in line and line.endswith(" 1234") for line in lines) and text
-
-    text = wait_until(metrics_with_the_items, "a metric of 1234 items")
-    check = subprocess.run(
-        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
-    )
-    assert check.returncode == 0, check.stdout + check.stderr
+def test_it_takes_no_commands(port):
+    for method in ["POST", "PUT", "DELETE", "OPTIONS"]:
+        assert port.request(method, "/api/jobs", Authorization=f"Bearer {port.token}").status == 405

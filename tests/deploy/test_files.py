@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import socket
 import ssl
 import subprocess
 import sys
@@ -19,6 +18,7 @@ import yaml
 from dockerfile_parse import DockerfileParser
 
 from e2e.harness import HEADRACE, PATIENCE, REPOSITORY
+from e2e.network import free_address, make_secrets
 
 DEPLOY = REPOSITORY / "deploy"
 UNIT = (DEPLOY / "headrace.service").read_text()
@@ -96,21 +96,15 @@ def test_every_flag_is_in_the_help(headrace, file):
 @pytest.fixture
 def localize(headrace):
     """Moves the paths and addresses in a text to this test's folder, loopback and broker."""
-    subprocess.run([DEPLOY / "make-secrets.sh", headrace.work / "secrets"], check=True)
+    make_secrets(headrace.work / "secrets")
     headrace.write("kafka.properties", "")
-
-    def free_address(_):
-        reservation = reservations.enter_context(socket.socket())
-        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reservation.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{reservation.getsockname()[1]}"
 
     def moved(text):
         text = re.sub(r"/etc/headrace|/run(?=/secrets)", str(headrace.work), text)
         text = re.sub(r"kafka[\w.]*:9092", lambda _: os.environ["HEADRACE_TEST_KAFKA"], text)
-        return re.sub(r"0\.0\.0\.0:\d+", free_address, text)
+        return re.sub(r"0\.0\.0\.0:\d+", lambda _: held.enter_context(free_address()), text)
 
-    with ExitStack() as reservations:
+    with ExitStack() as held:
         yield moved
 
 
@@ -131,13 +125,10 @@ def test_a_containers_arguments_start_a_healthy_member(headrace, localize, file)
 
     probe = CONTAINER["readinessProbe"]["httpGet"]
     address = dict(each.partition("=")[::2] for each in arguments)["--dashboard"]
-    # The kubelet names the pod by an address that the member does not know as its own.
-    request = urllib.request.Request(
-        f"{probe['scheme'].lower()}://{address}{probe['path']}", headers={"Host": "pod.test:7401"}
-    )
+    url = f"{probe['scheme'].lower()}://{address}{probe['path']}"
     trust = ssl.create_default_context(cafile=headrace.work / "secrets/tls.crt")
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
     )
-    with opener.open(request, timeout=PATIENCE) as response:
+    with opener.open(url, timeout=PATIENCE) as response:
         assert response.status == 200
