@@ -17,6 +17,7 @@ from bench.results import Role, Table
 BENCHMARKS = [
     *("pi2", "pi3", "journal", "score", "sliding_count", "latency", "startup", "chess"),
     *("handler_share", "scaling", "stall", "guarantee", "slow_handler", "commit", "window_size"),
+    *("cluster_store", "cluster_scaling", "cluster_pause"),
 ]
 
 

@@ -1,0 +1,73 @@
+"""Kafka as other people's programs see it: through kcat and confluent-kafka."""
+
+import subprocess
+
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+
+from e2e.harness import PATIENCE, json_lines, wait_until
+
+
+def results(futures):
+    return [future.result(PATIENCE) for future in futures.values()]
+
+
+class Kafka:
+    def __init__(self, address, properties=None):
+        self.address = address
+        self.properties = {"bootstrap.servers": address, "log_level": 0, **(properties or {})}
+        self.admin = AdminClient(self.properties)
+
+    def uri(self, topic):
+        return f"kafka://{self.address}/{topic}"
+
+    def topics(self, prefix=""):
+        """Each topic's number of partitions."""
+        found = self.admin.list_topics(timeout=PATIENCE).topics
+        return {name: len(found[name].partitions) for name in found if name.startswith(prefix)}
+
+    def create(self, topic, partitions=1):
+        results(self.admin.create_topics([NewTopic(topic, partitions)]))
+        wait_until(lambda: topic in self.topics(), f"the topic {topic}")
+        return topic
+
+    def delete(self, topics):
+        if topics:
+            results(self.admin.delete_topics(list(topics)))
+
+    def trim(self, topic, before):
+        results(self.admin.delete_records([TopicPartition(topic, 0, before)]))
+
+    def offsets_held(self, topic):
+        """How many offsets lie between the start and the end of all its partitions."""
+
+        def total(end):
+            partitions = range(self.topics()[topic])
+            asked = {TopicPartition(topic, index): end for index in partitions}
+            return sum(answer.offset for answer in results(self.admin.list_offsets(asked)))
+
+        return total(OffsetSpec.latest()) - total(OffsetSpec.earliest())
+
+    def write(self, topic, lines, *flags):
+        self._kcat(topic, "-P", *flags, stdin="".join(f"{line}\n" for line in lines))
+
+    def read(self, topic):
+        """The committed records, as objects of partition, key, payload and ts."""
+        return json_lines(self._kcat(topic, "-C", "-e", "-J", "-Xfetch.wait.max.ms=10"))
+
+    def values(self, topic):
+        return [record["payload"] for record in self.read(topic)]
+
+    def wait_for_values(self, topic, count):
+        """Waits until the topic holds `count` committed values, and returns all that it holds."""
+        wait_until(
+            lambda: len(self.values(topic)) >= count,
+            lambda: f"{count} values in {topic}, which has {len(self.values(topic))}",
+        )
+        return self.values(topic)
+
+    def _kcat(self, topic, *flags, stdin=""):
+        properties = [f"-X{key}={value}" for key, value in self.properties.items()]
+        command = ["kcat", "-q", "-t", topic, *properties, *flags]
+        options = {"input": stdin, "text": True, "timeout": PATIENCE}
+        return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout
