@@ -66,6 +66,14 @@ Pipeline Pi() {
   return pipeline;
 }
 
+Pipeline Shout() {
+  Pipeline pipeline("Shout");
+  const auto lines = pipeline.ReadFrom(sources::Items<std::string>({"hello"}));
+  const auto shouted = lines.MapUsingPython({.handler_file = "shout.py"}).SetLocalParallelism(2);
+  shouted.WriteTo(sinks::Topic("out"));
+  return pipeline;
+}
+
 struct Reading {
   static constexpr std::array kFieldNames = {"sensor", "time", "celsius"};
   std::string sensor;
@@ -159,11 +167,14 @@ int AddUp() {
 int main(int argc, char** argv) {
   const std::string name = argc == 2 ? argv[1] : "";
   if (name == "map-reduce") return AddUp();
-  const std::map<std::string, Pipeline (*)()> pipelines = {
-      {"codec", Prices}, {"pi", Pi}, {"sensors", Sensors}, {"connectors", OwnConnectors}};
+  const std::map<std::string, Pipeline (*)()> pipelines = {{"codec", Prices},
+                                                           {"pi", Pi},
+                                                           {"shout", Shout},
+                                                           {"sensors", Sensors},
+                                                           {"connectors", OwnConnectors}};
   const auto found = pipelines.find(name);
   if (found == pipelines.end()) {
-    std::cerr << "usage: snippets codec|pi|sensors|connectors|map-reduce\n";
+    std::cerr << "usage: snippets codec|pi|shout|sensors|connectors|map-reduce\n";
     return 2;
   }
   return RunJob(found->second(), argc, argv);

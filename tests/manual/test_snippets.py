@@ -59,6 +59,12 @@ def test_own_aggregate_and_timer(headrace):
     ]
 
 
+def test_a_handler_file(headrace):
+    (handler,) = [text for language, text in blocks("README.md") if language == "python"]
+    headrace.write("shout.py", handler)
+    assert published(headrace, "shout") == [("out", "HELLO")]
+
+
 def test_codec(headrace):
     assert published(headrace, "codec") == [("prices", 250)]
 
