@@ -105,6 +105,20 @@ def _format_traceback(error: BaseException, trace: TracebackType | None) -> str:
     return "".join(report.format()).replace(f'File "{BASE_FOLDER}/', 'File "')
 
 
+def _drained(results: Any) -> Any:
+    return list(results) if hasattr(results, "__next__") else results
+
+
+def flat(function: Function) -> Function:
+    """Wraps a flat-map, whose generator for one item may use variables that the next changes."""
+
+    def call(items: list[Any]) -> Any:
+        answer = function(items)
+        return map(_drained, answer) if hasattr(answer, "__next__") else answer
+
+    return call
+
+
 def keyed(function: Function, name: str) -> Function:
     """Wraps `function(key, state, items)` to take and return pickled state, for many keys."""
     import json
@@ -118,7 +132,7 @@ def keyed(function: Function, name: str) -> Function:
                 raise ContractError(f"{name} must return (state, results), not {answer!r:.80}")
             new_state, outputs = answer
             # A generator may still change the state.
-            results.append(list(outputs) if hasattr(outputs, "__next__") else outputs)
+            results.append(_drained(outputs))
             states.append(b"" if new_state is None else pickle.dumps(new_state, protocol=5))
         return results, states
 
