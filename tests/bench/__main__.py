@@ -14,17 +14,19 @@ from bench.contest import Settings
 from bench.results import Role, Table
 
 # Modules in benchmarks/, in the order of the report.
-BENCHMARKS = [
+ONE_MACHINE = [
     *("pi2", "pi3", "journal", "score", "sliding_count", "latency", "startup", "chess"),
     *("handler_share", "scaling", "stall", "guarantee", "slow_handler", "commit", "window_size"),
-    *("cluster_store", "cluster_scaling", "cluster_pause"),
 ]
+ON_KAFKA = ["cluster_store", "cluster_scaling", "cluster_pause"]
+BENCHMARKS = ONE_MACHINE + ON_KAFKA
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description="Measures Headrace's speed.")
     option = parser.add_argument
-    option("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
+    names = f"default: {', '.join(ONE_MACHINE)}; only by name: {', '.join(ON_KAFKA)}"
+    option("names", nargs="*", metavar="NAME", help=names)
     option("--peers", action="store_true", help="also install and run other engines")
     option("--pgn", type=Path, metavar="FILE", help="the games for chess, which needs them")
     option("--quick", action="store_true", help="smaller inputs, and no repeats")
@@ -73,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     results = results_file.ResultsFile(arguments.json, keep=arguments.merge)
     failed = False
-    for name in arguments.names or BENCHMARKS:
+    for name in arguments.names or ONE_MACHINE:
         if name == "chess" and not settings.pgn:
             print("Leaving out chess, which needs --pgn FILE", file=sys.stderr)
             continue

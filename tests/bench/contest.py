@@ -6,6 +6,7 @@ One contender's failure costs only its own row.
 import contextlib
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,9 @@ from bench.results import PEAK_MEMORY, PER_CPU_SECOND, PER_SECOND, Role, Row
 Figures = dict[str, float]
 Metrics = dict[str, Spread]
 Sample = TypeVar("Sample")
+
+# Starting a peer takes most of its time.
+_TENTHS_FOR_A_PEER = 2
 
 
 @dataclass(frozen=True)
@@ -87,16 +91,20 @@ def throughput(
     contenders: Iterable[Contender], settings: Settings, answer: Callable[[int], answers.Answer]
 ) -> list[Row]:
     """Runs the input and a tenth of it, and takes the difference, so that start-up cancels."""
+    tenths: dict[Contender, list[Run]] = defaultdict(list)
 
-    def trial(contender: Contender, items: int) -> tuple[int, Run, Run]:
-        small, large = (checked_run(contender, size, answer) for size in (items // 10, items))
-        return items - items // 10, small, large
+    def trial(contender: Contender, items: int) -> tuple[Contender, Run]:
+        if contender.role != Role.PEER or len(tenths[contender]) < _TENTHS_FOR_A_PEER:
+            tenths[contender].append(checked_run(contender, items // 10, answer))
+        return contender, checked_run(contender, items, answer)
 
-    def summarise(samples: list[tuple[int, Run, Run]]) -> Metrics:
-        extra, small, large = zip(*samples, strict=True)
+    def summarise(samples: list[tuple[Contender, Run]]) -> Metrics:
+        contender, large = samples[0][0], [run for _, run in samples]
+        items, small = settings.items(contender), tenths[contender]
 
         def rate(seconds: Callable[[Run], float]) -> Spread:
-            return measure.marginal_rate(extra[0], [*map(seconds, small)], [*map(seconds, large)])
+            extra = items - items // 10
+            return measure.marginal_rate(extra, [*map(seconds, small)], [*map(seconds, large)])
 
         return {
             PER_SECOND: rate(lambda run: run.wall_seconds),

@@ -53,7 +53,7 @@ def run(settings: Settings) -> Table:
             pgn.write_bytes(b"".join(games[n % len(games)] for n in range(count)))
             return dataclasses.replace(start(pgn), result_from_files=outcome)
 
-        return Contender(name, role, command, count)
+        return Contender(name, role, command, count, once=role != Role.HEADRACE)
 
     def trial(contender: Contender, count: int) -> contest.Figures:
         one = measure.run(contender.command(count))

@@ -21,7 +21,7 @@ def answer(keys: int) -> int:
 
 BASE = Contender("Base state", Role.HEADRACE, on_headrace, KEYS)
 
-CONTENDERS = [Contender("Tenfold state", Role.HEADRACE, on_headrace, 10 * KEYS), BASE]
+CONTENDERS = [Contender("Tenfold state", Role.HEADRACE, on_headrace, 10 * KEYS, once=True), BASE]
 
 # A cost that followed all the state would give 10. The time includes a sync, which is noisy.
 TARGETS = [

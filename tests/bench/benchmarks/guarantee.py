@@ -21,5 +21,5 @@ def contenders(command: Callable[..., Command], items: int) -> list[Contender]:
 
 
 def run(settings: Settings) -> Table:
-    rows = contest.throughput(contenders(headrace.pi2, 8_000_000), settings, answers.pi)
+    rows = contest.throughput(contenders(headrace.pi2, 6_000_000), settings, answers.pi)
     return Table.of("The cost of exactly-once: Pi2", PER_SECOND, rows, TARGETS)

@@ -10,7 +10,7 @@ from bench.results import PER_CPU_SECOND, Role, Table, Target
 SCRIPT = Contender("NumPy script", Role.LIMIT, limits.numpy_script, 300_000_000)
 
 CONTENDERS = [
-    Contender(headrace.NAME, Role.HEADRACE, headrace.pi3, 1_000_000_000),
+    Contender(headrace.NAME, Role.HEADRACE, headrace.pi3, 600_000_000),
     SCRIPT,
     Contender(pyflink.NAME, Role.PEER, pyflink.pi3, 15_000_000),
     Contender(bytewax.NAME, Role.PEER, bytewax.pi3, 600_000_000),

@@ -25,7 +25,7 @@ def answer(count: int) -> list[int]:
 
 
 CONTENDERS = [
-    Contender(headrace.NAME, Role.HEADRACE, on_headrace, 100_000_000),
+    Contender(headrace.NAME, Role.HEADRACE, on_headrace, 50_000_000),
     Contender(jet.NAME, Role.PEER, on_jet, 50_000_000),
 ]
 

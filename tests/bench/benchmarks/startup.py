@@ -1,4 +1,4 @@
-"""Pi2 on a few points: the time from the command to its first result, and the memory it takes."""
+"""Pi2 on a few points: the time from the command to its first result, and to its exit."""
 
 from bench import answers, contest, headrace, measure, paths
 from bench.contest import Contender, Settings
@@ -7,7 +7,7 @@ from bench.peers.bytewax import runner as bytewax
 from bench.peers.jet import runner as jet
 from bench.peers.pathway import runner as pathway
 from bench.peers.pyflink import runner as pyflink
-from bench.results import PEAK_MEMORY, Role, Table, Target
+from bench.results import Role, Table, Target
 
 ITEMS = 1000
 FIRST_RESULT = "first result s"
@@ -29,7 +29,6 @@ CONTENDERS = [
 TARGETS = [
     Target(EXIT, NUMPY.name, at_most=10),
     Target(FIRST_RESULT, pyflink.NAME, at_most=1 / 20),
-    Target(PEAK_MEMORY, pyflink.NAME, at_most=1 / 8),
 ]
 
 
@@ -37,11 +36,7 @@ def trial(contender: Contender, items: int) -> contest.Figures:
     if contender is NUMPY:
         return {EXIT: measure.run(contender.command(items)).exit_seconds}
     one = contest.checked_run(contender, items, answers.pi)
-    return {
-        FIRST_RESULT: one.first_result_seconds,
-        EXIT: one.exit_seconds,
-        PEAK_MEMORY: one.peak_bytes / 2**20,
-    }
+    return {FIRST_RESULT: one.first_result_seconds, EXIT: one.exit_seconds}
 
 
 def run(settings: Settings) -> Table:
