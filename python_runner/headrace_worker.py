@@ -54,7 +54,30 @@ def load(module_name: str, file: bytes, function_name: str) -> Function:
     if not callable(function):
         origin = getattr(module, "__file__", None) or "built in"
         raise ContractError(f"module '{module_name}' ({origin}) has no function '{function_name}'")
-    return function
+    return _ending_forks(function)
+
+
+def _ending_forks(function: Function) -> Function:
+    """A forked child that left the handler would answer in the worker's place, so it ends there."""
+    worker = os.getpid()
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        finally:
+            if os.getpid() != worker:
+                _end_child(sys.exception())
+
+    return call
+
+
+def _end_child(error: BaseException | None) -> None:
+    status = error.code if isinstance(error, SystemExit) else error
+    if error and not isinstance(status, int | None):
+        print(describe(error, error.__traceback__).decode(), file=sys.stderr)
+        status = 1
+    sys.stdout.flush()
+    os._exit(status if isinstance(status, int) else 0)
 
 
 def _import_file(name: str, file: bytes) -> ModuleType:

@@ -199,6 +199,20 @@ def test_multiprocessing_works_and_leaves_no_process(headrace, method):
     headrace.wait_for_no_processes(10)
 
 
+def test_a_forked_child_never_answers_for_its_worker(headrace):
+    source = """
+        import os, sys
+        def transform_list(items):
+            if os.fork() == 0:
+                return [eval(items[0])]
+            return [str(os.waitstatus_to_exitcode(os.wait()[1]))]
+    """
+    items = ["'child'", "sys.exit()", "sys.exit(3)", "1 / 0"]
+    outcome = run_source(headrace, source, items, "--max-batch", 1)
+    assert outcome.lines == ["0", "0", "3", "1"]
+    assert "ZeroDivisionError" in outcome.stderr
+
+
 def test_exit_handlers_run_and_threads_do_not_hold_up_the_end(headrace):
     source = f"""
         import atexit, pathlib, threading
