@@ -1,19 +1,18 @@
 """The snippets of docs/client.md print what the page says, and pass a strict type check."""
 
-import re
 import subprocess
 import sys
 
-from e2e.harness import PATIENCE, REPOSITORY
+from e2e.harness import PATIENCE
+from manual.pages import blocks
 
 
-def blocks(language):
-    page = (REPOSITORY / "docs/client.md").read_text()
-    return "".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+def shown(wanted):
+    return "".join(text for language, text in blocks("docs/client.md") if language == wanted)
 
 
 def python(headrace, site, *arguments):
-    headrace.write("snippets.py", blocks("python"))
+    headrace.write("snippets.py", shown("python"))
     result = subprocess.run(
         [sys.executable, *arguments, "snippets.py"],
         cwd=headrace.work,
@@ -27,7 +26,7 @@ def python(headrace, site, *arguments):
 
 
 def test_the_snippets_print_what_the_page_says(package, member, site):
-    assert python(member, site) == blocks("text") != ""
+    assert python(member, site) == shown("text") != ""
 
 
 def test_the_installed_package_is_typed(headrace, site):
