@@ -21,7 +21,8 @@ function entry({ item, error, stage }) {
 export function deadLettersPanel(job) {
   const letters = job.stages.flatMap((stage) => stage.recent_dead_letters.toReversed());
   if (letters.length === 0) return undefined;
-  const remark = `The newest ${letters.length} of ${count(job.deadLetters)}`;
+  const remark =
+    letters.length < job.deadLetters && `The newest ${letters.length} of ${count(job.deadLetters)}`;
   const entries = letters.map((letter) => entry(JSON.parse(letter)));
   return panel("dead-letters", "Dead letters", remark, html("ul", {}, entries));
 }

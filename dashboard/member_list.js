@@ -6,9 +6,13 @@ import { counted } from "./format.js";
 import { muted } from "./widgets.js";
 
 export function memberList(cluster, jobs) {
-  const parts = jobs.filter((job) => job.running).flatMap((job) => job.parts);
+  const running = jobs.filter((job) => job.running);
+  // With the embedded store, one slot stands for all of a job's.
+  const held = (job, part) => (cluster.store === "embedded" ? job.slots : part.slots.length);
   const entry = (name) => {
-    const slots = sum(parts, (part) => (part.member === name ? part.slots.length : 0));
+    const slots = sum(running, (job) =>
+      sum(job.parts, (part) => (part.member === name ? held(job, part) : 0)),
+    );
     return html(
       "li",
       {},

@@ -1,9 +1,11 @@
-"""The guards of the dashboard's port, without a browser."""
+"""The dashboard's port without a browser."""
+
+import json
 
 import pytest
 
 from e2e.network import Port
-from e2e.python_map import IDENTITY, handler, submit
+from e2e.python_map import IDENTITY, handler, numbers, submit
 
 GUARDED = ["/metrics", "/api/cluster", "/api/jobs", "/api/topics"]
 
@@ -61,3 +63,15 @@ def test_an_unknown_job_is_not_found(port):
 def test_it_takes_no_commands(port):
     for method in ["POST", "PUT", "DELETE", "OPTIONS"]:
         assert port.request(method, "/api/jobs", Authorization=f"Bearer {port.token}").status == 405
+
+
+def test_a_topics_newest_items_may_begin_inside_a_batch(member, port):
+    for count in (10, 700):
+        member.publish("in", numbers(count))
+        items = json.loads(port.get_with_token("/api/topics/in").text)["items"]
+        assert [item["value"] for item in items] == numbers(count)[-500:]
+
+
+def test_replies_cost_no_brotli_which_takes_seconds(port):
+    reply = port.request("HEAD", "/chart.min.js", **{"Accept-Encoding": "gzip, br"})
+    assert (reply.status, reply.headers["Content-Encoding"]) in [(200, None), (200, "gzip")]

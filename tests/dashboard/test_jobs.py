@@ -40,6 +40,7 @@ def test_the_graph_has_every_stage_and_edge(member, page):
         len(stage["inputs"]) for stage in stages
     )
     page.wait_for_text("#graph header", "No bottleneck")
+    assert page.text("#members li").split()[1:] == ["8", "slots"]
 
 
 def test_rates_rise_with_input_and_fall_to_zero_without(member, page):
