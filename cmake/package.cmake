@@ -6,7 +6,8 @@ install(DIRECTORY ${HEADRACE_LIBEXEC} DESTINATION libexec USE_SOURCE_PERMISSIONS
 install(DIRECTORY ${HEADRACE_SHARE} DESTINATION share)
 install(DIRECTORY engine/include/headrace DESTINATION include)
 install(DIRECTORY docs deploy proto DESTINATION share/doc/headrace
-        PATTERN __pycache__ EXCLUDE)
+        PATTERN __pycache__ EXCLUDE PATTERN secrets EXCLUDE)
+install(FILES README.md DESTINATION share/doc/headrace)
 
 set(libraries api platform plan operators runtime python kafka connectors job
               types_proto worker_proto job_host_proto)

@@ -78,6 +78,7 @@ Handler::Handler(v1::Handler spec, const py::module_& support)
   }
   function_ = support.attr("load")(spec_.module(), py::bytes(spec_.file()), spec_.function());
   if (spec_.style() == v1::Handler::KEYED) function_ = support.attr("keyed")(function_, name_);
+  if (spec_.style() == v1::Handler::FLAT_MAP) function_ = support.attr("flat")(function_);
   if (ColumnWidth(spec_.input_types(0)) > 0) {
     py::list types;
     for (const std::string& type : spec_.output_types()) types.append(NumPyType(type));
@@ -174,7 +175,7 @@ void Handler::AppendList(const py::object& results, RegionCursor& out) const {
 void Handler::CheckLength(size_t results, size_t items) const {
   if (results == items) return;
   throw MisalignedResults(
-      fmt::format("{} returned the wrong length: {} results for {} items, where each needs one",
+      fmt::format("{} returned the wrong length: {} for a list of {}, where each item needs one result",
                   name_, results, items));
 }
 
@@ -202,7 +203,9 @@ void Handler::CallWithColumns(size_t rows, RegionCursor& in, RegionCursor& out) 
   py::list arguments;
   for (const std::string& type : spec_.input_types()) {
     const char* data = in.Column(rows * ColumnWidth(type));
-    arguments.append(py::array(NumPyType(type), {rows}, {}, data, inputs_[lane_].owner()));
+    // This pybind11 reads an element's size wrongly under NumPy 2, so it is never asked for one.
+    arguments.append(
+        py::array(NumPyType(type), {rows}, {ColumnWidth(type)}, data, inputs_[lane_].owner()));
   }
   input_bytes_ = in.used();
   for (const py::handle result : Timed([&] { return py::list(function_(*arguments)); })) {
@@ -214,7 +217,7 @@ void Handler::CallWithColumns(size_t rows, RegionCursor& in, RegionCursor& out) 
       throw MisalignedResults(fmt::format(
           "{} returned {} values for a field, but must reduce its batch to one", name_, size));
     }
-    const auto bytes = static_cast<size_t>(array.nbytes());
+    const auto bytes = result.attr("nbytes").cast<size_t>();
     std::memcpy(out.Column(bytes), array.data(), bytes);
   }
 }

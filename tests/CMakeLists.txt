@@ -9,6 +9,7 @@ function(add_jobs folder output)
   endforeach()
 endfunction()
 add_jobs(jobs test-jobs -O0)
+add_jobs(manual test-jobs -O0)
 add_jobs(bench/jobs bench-jobs)
 
 find_package(GTest CONFIG REQUIRED)

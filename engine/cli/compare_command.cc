@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "fmt/format.h"
 #include "member/json.h"
+#include "nlohmann/json.hpp"
 #include "plan/scalar_text.h"
 #include "platform/text.h"
 
@@ -25,6 +26,8 @@ struct Value {
 
 struct Row {
   int64_t time = 0;
+  std::string key;  // As JSON, if the window is keyed.
+
   std::array<std::optional<Value>, 2> values;
 
   // The second less the first, if both are numbers.
@@ -44,22 +47,44 @@ std::string OutputTopic(const v1::Job& job) {
   throw std::runtime_error(fmt::format("job '{}' publishes to no topic", job.name()));
 }
 
+std::optional<v1::Stage> LastWindow(const v1::Job& job) {
+  std::optional<v1::Stage> last;
+  for (const v1::Stage& stage : job.graph().stages()) {
+    if (stage.kind() == "window") last = stage;
+  }
+  return last;
+}
+
+// A topic records only the writer's name, which a later job may take.
+int64_t WhenReplaced(const v1::Job& job, const v1::Jobs& oldest_first) {
+  for (const v1::Job& other : oldest_first.jobs()) {
+    if (other.name() == job.name() && other.submitted() > job.submitted()) return other.submitted();
+  }
+  return INT64_MAX;
+}
+
 // Results of windows pair up by their time and, if they are keyed, by their key. Others have no
 // time in common, so they pair up in order.
 class Pairing {
  public:
-  explicit Pairing(bool by_window) : by_window_(by_window) {}
+  Pairing(bool by_window, bool keyed) : by_window_(by_window), keyed_(by_window && keyed) {}
 
   void Add(size_t side, const v1::Items& items) {
     for (int i = 0; i < items.values_size(); ++i) {
-      const std::string& text = items.values(i);
-      const bool keyed = by_window_ && items.json() && text.starts_with('[');
-      const Place place = {by_window_ ? items.times(i) : counts_.at(side)++,
-                           keyed ? text.substr(0, text.rfind(',')) : ""};
+      Value value{items.values(i), ValueToJson(items, i)};
+      Place place = {by_window_ ? items.times(i) : counts_.at(side)++, ""};
+      if (keyed_) {
+        const auto pair = nlohmann::ordered_json::parse(value.json);
+        if (pair.is_array() && pair.size() == 2) {
+          place.second = pair[0].dump();
+          value = {pair[1].dump(), pair[1].dump()};
+        }
+      }
       if (rows_.size() == kMaxRows && place < rows_.begin()->first) continue;
       Row& row = rows_[place];
       row.time = items.times(i);
-      row.values.at(side) = {Shorten(text, 40), ValueToJson(items, i)};
+      row.key = place.second;
+      row.values.at(side) = {Shorten(value.text, 40), value.json};
       if (rows_.size() > kMaxRows) rows_.erase(rows_.begin());
     }
   }
@@ -75,6 +100,7 @@ class Pairing {
   using Place = std::pair<int64_t, std::string>;
 
   bool by_window_;
+  bool keyed_;
   std::array<int64_t, 2> counts_{};
   std::map<Place, Row> rows_;  // The newest.
 };
@@ -128,7 +154,8 @@ std::string AsJson(const std::array<v1::Job, 2>& jobs, const std::vector<Row>& r
   for (const Row& row : rows) {
     const auto& [first, second] = row.values;
     const std::optional<double> difference = row.Difference();
-    outputs.push_back(fmt::format(R"({{"time":{},"a":{},"b":{},"difference":{}}})", row.time,
+    outputs.push_back(fmt::format(R"({{"time":{},{}"a":{},"b":{},"difference":{}}})", row.time,
+                                  row.key.empty() ? "" : "\"key\":" + row.key + ",",
                                   first ? first->json : "null", second ? second->json : "null",
                                   difference ? fmt::to_string(*difference) : "null"));
   }
@@ -138,6 +165,8 @@ std::string AsJson(const std::array<v1::Job, 2>& jobs, const std::vector<Row>& r
 
 std::string AsText(const std::array<v1::Job, 2>& jobs, const std::vector<Row>& rows) {
   Table outputs = {{"TIME", jobs[0].name(), jobs[1].name(), "DIFFERENCE"}};
+  const bool keyed = !rows.empty() && !rows.back().key.empty();
+  if (keyed) outputs[0].insert(outputs[0].begin() + 1, "KEY");
   size_t paired = 0;
   size_t equal = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -150,6 +179,7 @@ std::string AsText(const std::array<v1::Job, 2>& jobs, const std::vector<Row>& r
     if (const auto difference = rows[i].Difference()) verdict = fmt::format("{:+.6g}", *difference);
     outputs.push_back({FormatTime(Timestamp(Duration(rows[i].time))), first ? first->text : "-",
                        second ? second->text : "-", verdict});
+    if (keyed) outputs.back().insert(outputs.back().begin() + 1, Shorten(rows[i].key, 40));
   }
 
   Table figures = {{""},        {"status"},       {"items read"}, {"items/s"},
@@ -176,19 +206,26 @@ std::string AsText(const std::array<v1::Job, 2>& jobs, const std::vector<Row>& r
 void Compare(Client& client, const std::string& first, const std::string& second,
              const std::string& topic, bool json) {
   const std::array jobs = {client.GetJob(first), client.GetJob(second)};
-  Pairing pairing(std::ranges::all_of(jobs, [](const v1::Job& job) {
-    return std::ranges::count(job.graph().stages(), "window", &v1::Stage::kind) > 0;
-  }));
+  const std::array windows = {LastWindow(jobs[0]), LastWindow(jobs[1])};
+  const bool by_window = windows[0] && windows[1];
+  Pairing pairing(by_window, by_window && windows[0]->keyed() && windows[1]->keyed());
   for (size_t side = 0; side < jobs.size(); ++side) {
     const v1::Job& job = jobs.at(side);
     v1::SubscribeRequest request;
     request.set_topic(topic.empty() ? OutputTopic(job) : ValidUtf8(topic));
     request.set_from_start(true);
     request.set_until_now(true);
+    const int64_t replaced = WhenReplaced(job, client.ListJobs());
     client.Subscribe(request, [&](const v1::Items& items) {
-      if (items.job() == job.name() && items.written() >= job.submitted()) pairing.Add(side, items);
+      if (items.job() == job.name() && items.written() >= job.submitted() &&
+          items.written() < replaced) {
+        pairing.Add(side, items);
+      }
       return true;
     });
+  }
+  if (!by_window && Figures(jobs[0]).dead_letters + Figures(jobs[1]).dead_letters > 0) {
+    fmt::print(stderr, "Results are paired in order, so dead letters may have shifted them.\n");
   }
   Print(json ? AsJson(jobs, pairing.rows()) : AsText(jobs, pairing.rows()));
 }

@@ -29,6 +29,7 @@ class CommandLine {
  public:
   CommandLine(int argc, char** argv) {
     start_.command_line.assign(argv, argv + argc);
+    unparsed_.assign(start_.command_line.rbegin(), start_.command_line.rend() - 1);
     app_.set_version_flag("--version", "headrace " HEADRACE_VERSION);
     app_.require_subcommand(0, 1)->fallthrough();
     app_.add_option("--target", target_.address, "A remote member, in place of $HEADRACE_HOME's")
@@ -46,9 +47,9 @@ class CommandLine {
     AddTools();
   }
 
-  int Execute(int argc, char** argv) {
+  int Execute() {
     try {
-      app_.parse(argc, argv);
+      app_.parse(unparsed_);
     } catch (const CLI::Success& asked) {
       return app_.exit(asked);
     } catch (const CLI::ParseError& error) {
@@ -109,16 +110,22 @@ class CommandLine {
             "--commit-interval", [&](uint32_t time) { spec.set_commit_interval_ms(time); },
             "Milliseconds between commits (default 200)")
         ->check(CLI::Range(1, 3'600'000));
-    command
-        .add_option("JOB", job_.command,
-                    fmt::format("The path of a built job, or one of {}. Then its own arguments; "
-                                "JOB --help lists them",
-                                fmt::join(ShippedJobs(), ", ")))
+    // CLI11 would split an argument such as [1,2], so they are taken as it meets the first.
+    const auto take_the_rest = [this](const std::string& /*argument*/) {
+      if (job_.command.empty()) job_.command.assign(unparsed_.rbegin(), unparsed_.rend());
+      return std::string();
+    };
+    command.add_option("JOB")
+        ->description(fmt::format("The path of a built job, or one of {}. Then its own arguments; "
+                                  "JOB --help lists them",
+                                  fmt::join(ShippedJobs(), ", ")))
         ->required()
-        ->allow_extra_args(false)
-        ->expected(1, CLI::detail::expected_max_vector_size)
+        ->expected(-1)
+        ->take_all()
+        ->allow_extra_args()
+        ->check(take_the_rest)
         ->type_name("[ARGS]");
-    command.positionals_at_end();
+    command.positionals_at_end()->validate_positionals();
   }
 
   void AddRunning() {
@@ -139,6 +146,7 @@ class CommandLine {
   void StartMember();
 
   CLI::App app_{"Headrace: a streaming dataflow engine whose stages may be Python.", "headrace"};
+  std::vector<std::string> unparsed_;  // Last first. CLI11 removes each one that it takes.
   std::string group_;
   Action action_;
   Target target_{.home = HomeFolder()};
@@ -242,6 +250,7 @@ void CommandLine::AddJobs() {
           [&](const auto& stages) { spec.mutable_drop_state()->Add(stages.begin(), stages.end()); },
           "Leave out this stage's state in the snapshot")
       ->allow_extra_args(false)
+      ->needs("--snapshot")
       ->type_name("STAGE");
   submit.add_flag("--wait", flag_, "Return when the job ends, not when it runs");
   AddJobOptions(submit);
@@ -348,8 +357,7 @@ int main(int argc, char** argv) {
   SilenceGrpc();
   int exit_status = 0;
   try {
-    const absl::Status status =
-        Catching([&] { exit_status = CommandLine(argc, argv).Execute(argc, argv); });
+    const absl::Status status = Catching([&] { exit_status = CommandLine(argc, argv).Execute(); });
     if (status.ok()) return exit_status;
     std::fprintf(stderr, "headrace: %s\n", MessageOf(status).c_str());
     return absl::IsCancelled(status) ? kExitInterrupted : kExitFailure;

@@ -70,6 +70,8 @@ void Start(StartRequest request) {
     return;
   }
   unsetenv(kDetachedVariable);
+  unsetenv("HEADRACE_TOKEN");  // Jobs inherit the environment.
+
   const std::stop_source interrupt = CatchInterrupts();
   AllowMoreDescriptors();
   LogToStderr(request.log_json);

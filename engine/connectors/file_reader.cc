@@ -1,6 +1,7 @@
 #include "connectors/file_reader.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,8 +76,11 @@ void FileReader::FindGrownFiles() {
                 [&](const auto& known) { return !std::ranges::binary_search(files, known.first); });
   for (const std::string& path : files) {
     Progress& progress = progress_[path];
-    const uint64_t size = SizeOf(path);
-    if (size < progress.offset) progress = {};  // It was replaced, as rotated logs are.
+    struct stat file{};
+    if (stat(path.c_str(), &file) != 0) continue;
+    const auto size = static_cast<uint64_t>(file.st_size);
+    // It was replaced or emptied, as rotated logs are.
+    if (file.st_ino != progress.inode || size < progress.offset) progress = {.inode = file.st_ino};
     if (size > progress.offset) waiting_.push_back(path);
   }
 }
@@ -124,7 +128,7 @@ size_t FileReader::ReadLines(OpenFile& file, size_t max_lines) {
       ++taken;
       ++file.lines;
       Parse(file, *line, [&] {
-        file.buffer.CheckUtf8(*line);
+        if (!files_.binary) file.buffer.CheckUtf8(*line);
         return parser_.Take(*line);
       });
     } else if (file.at_end) {

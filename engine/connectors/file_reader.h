@@ -39,6 +39,7 @@ class FileReader {
     uint64_t offset = 0;  // The end of the last whole record.
     uint64_t lines = 0;
     std::string memo;
+    uint64_t inode = 0;  // Of a watched file.
   };
   struct OpenFile {
     std::string path;

@@ -40,7 +40,8 @@ std::vector<FileSplit> SplitFiles(const std::string& pattern, sources::FileOptio
   if (options.watch) {
     if (options.split_per_file) throw std::invalid_argument("watch excludes split_per_file");
     const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
-    if (is_glob || fs::exists(pattern, absent)) return {{.watched_pattern = pattern}};
+    if (is_glob || fs::exists(pattern, absent))
+      return {{.watched_pattern = pattern, .binary = options.binary}};
   }
   if (files.empty()) {
     throw std::invalid_argument(
@@ -48,7 +49,7 @@ std::vector<FileSplit> SplitFiles(const std::string& pattern, sources::FileOptio
             ? fmt::format("{} is neither a regular file nor a folder that holds one", pattern)
             : fmt::format("there is no file {}: check the path", pattern));
   }
-  if (!options.split_per_file) return {{.files = files}};
+  if (!options.split_per_file) return {{.files = files, .binary = options.binary}};
   if (files.size() > kMaxSplits) {
     throw std::invalid_argument(
         fmt::format("{} names {} files, and split_per_file takes at most {}", pattern, files.size(),
@@ -56,7 +57,8 @@ std::vector<FileSplit> SplitFiles(const std::string& pattern, sources::FileOptio
   }
   std::vector<FileSplit> splits;
   splits.reserve(files.size());
-  for (const std::string& file : files) splits.push_back({.name = file, .files = {file}});
+  for (const std::string& file : files)
+    splits.push_back({.name = file, .files = {file}, .binary = options.binary});
   return splits;
 }
 

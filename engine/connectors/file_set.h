@@ -16,6 +16,7 @@ struct FileSplit {
   std::string name;
   std::vector<std::string> files;
   std::string watched_pattern;  // If this is given, `files` is not.
+  bool binary = false;
 };
 
 // Throws std::invalid_argument if there is nothing to read or to watch.

@@ -84,7 +84,7 @@ class FileOperator final : public PositionedOperator {
 }  // namespace
 }  // namespace internal
 
-internal::AnySink sinks::File(const std::filesystem::path& path, FileOptions options) {
+AnySink sinks::File(const std::filesystem::path& path, FileOptions options) {
   return {.kind = "to-file",
           .routing = internal::Routing::kGlobal,
           .make = internal::FactoryOf<internal::FileOperator>(

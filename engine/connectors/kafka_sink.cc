@@ -2,7 +2,6 @@
 // state, under a rising number. Once that is committed, one transaction writes them and the number,
 // and after a crash the number in Kafka says whether they must be written again.
 
-#include <atomic>
 #include <utility>
 
 #include "connectors/kafka_topic.h"
@@ -14,10 +13,9 @@ namespace headrace {
 namespace internal {
 namespace {
 
-class KafkaOperator final : public AsyncOperator {
+class KafkaOperator final : public Operator {
  public:
-  KafkaOperator(Context& context, FoundTopic topic)
-      : AsyncOperator(context), topic_(std::move(topic)) {}
+  KafkaOperator(Context& context, FoundTopic topic) : Operator(context), topic_(std::move(topic)) {}
 
   void RestoreOwn(std::string_view value) override { saved_ = Decode<Load>(value); }
 
@@ -29,7 +27,7 @@ class KafkaOperator final : public AsyncOperator {
 
   void Push(BatchPtr batch) override {
     EncodedBatch items = batch->Published();
-    bytes_ += items.data.size();
+    context().CountHeld(items.data.size());
     if (items.type == Wire<KafkaRecord>::Name()) {
       std::ranges::move(DecodeAll<KafkaRecord>(std::move(items)), std::back_inserter(records_));
       return;
@@ -39,21 +37,11 @@ class KafkaOperator final : public AsyncOperator {
     }
   }
 
-  // Refusing input at any other time could hold up the barrier that makes room.
-  bool HasRoom() const override { return !delivering_ || bytes_ < (size_t{8} << 20); }
-  bool EmitNext() override { return true; }
-
   void Save(StateWriter& state) override {
     if (records_.empty() && saved_.records.empty()) return;
     saved_ = {id_, topic_.name, saved_.number + 1, std::exchange(records_, {})};
-    bytes_ = 0;
     state.PutOwn(Encode(saved_));
-    delivering_ = true;
-    state.AfterCommit([this, waker = context().Waker()] {
-      Deliver();
-      delivering_ = false;
-      waker();
-    });
+    state.AfterCommit([this] { Deliver(); });
   }
 
  private:
@@ -85,16 +73,16 @@ class KafkaOperator final : public AsyncOperator {
   FoundTopic topic_;
   std::string id_;
   std::vector<KafkaRecord> records_;
-  size_t bytes_ = 0;
+
   Load saved_;
-  std::atomic<bool> delivering_ = false;
+
   std::unique_ptr<KafkaTransactions> transactions_;
 };
 
 }  // namespace
 }  // namespace internal
 
-internal::AnySink sinks::Kafka(const KafkaTopic& topic) {
+AnySink sinks::Kafka(const KafkaTopic& topic) {
   return {.kind = "to-kafka(" + topic.topic + ")",
           .make = internal::FactoryOf<internal::KafkaOperator>(internal::FindTopic(topic, true))};
 }

@@ -36,20 +36,20 @@ class LoggerOperator final : public Operator {
 }  // namespace
 }  // namespace internal
 
-internal::AnySink sinks::Topic(const std::string& name) {
+AnySink sinks::Topic(const std::string& name) {
   return {.kind = "to-topic(" + name + ")",
           .make = internal::FactoryOf<internal::PublishOperator>(
               internal::CheckedLogName("topic", name), uint64_t{0}),
           .topic = name};
 }
 
-internal::PairSink sinks::Map(const std::string& name, MapOptions options) {
+PairSink sinks::Map(const std::string& name, MapOptions options) {
   return {{.kind = "to-map(" + name + ")",
            .make = internal::FactoryOf<internal::PublishOperator>(
                internal::CheckedLogName("map", name), options.max_entries)}};
 }
 
-internal::AnySink sinks::Logger() {
+AnySink sinks::Logger() {
   return {.kind = "logger", .make = internal::FactoryOf<internal::LoggerOperator>()};
 }
 

@@ -22,6 +22,7 @@ class StoredLogReader final : public LogReader {
         wanted_(ValueType::Parse(type)),
         on_loss_(on_loss) {
     const LogRange range = OrThrow(context_.store().Range(log));
+    unit_ = range.counts_items ? "items" : "Kafka offsets";
     if (const auto& saved = split.position()) place_ = Decode<Place>(*saved);
     if (place_.log != range.origin + log) {
       place_ = {range.origin + log, start == StartFrom::kOldest ? range.begin : range.end};
@@ -67,8 +68,9 @@ class StoredLogReader final : public LogReader {
   }
 
   void ReportLoss(uint64_t items) {
-    const std::string loss = fmt::format(
-        "{} items of {} were removed by retention before they were read", items, DescribeLog(log_));
+    const std::string loss =
+        fmt::format("{} {} of {} were removed by retention before they were read", items, unit_,
+                    DescribeLog(log_));
     if (on_loss_ == OnLoss::kFail) {
       throw std::runtime_error(loss + ": retain more, read faster, or let the source skip losses");
     }
@@ -97,6 +99,7 @@ class StoredLogReader final : public LogReader {
   ValueType wanted_;
   ValueType stored_;
   OnLoss on_loss_;
+  std::string_view unit_;
   Place place_;
   std::unique_ptr<LogCursor> cursor_;
   std::optional<LogEntry> entry_;
@@ -114,7 +117,7 @@ EncodedBatch LookUp(Context& context, const std::string& log, EncodedBatch keys,
                     const std::string& value_type) {
   absl::StatusOr<EncodedBatch> values = context.store().LookUp(log, std::move(keys), value_type);
   if (absl::IsInvalidArgument(values.status()))
-    throw std::runtime_error(MessageOf(values.status()));
+    throw std::invalid_argument(MessageOf(values.status()));
   return OrThrow(std::move(values));
 }
 

@@ -138,7 +138,7 @@ class RemoteStore final : public JobStore {
     auto request = member_.NewRequest<v1::LogRequest>();
     request.set_log(log);
     ASSIGN_OR_RETURN(const v1::LogRange range, member_.Call(&Stub::Range, request));
-    return LogRange{range.begin(), range.end(), range.origin()};
+    return LogRange{range.begin(), range.end(), range.origin(), range.counts_items()};
   }
 
   std::unique_ptr<LogCursor> Follow(const std::string& log, uint64_t position,

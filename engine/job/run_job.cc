@@ -46,7 +46,8 @@ absl::Status WriteDescription(const Plan& plan) {
     stage.set_topic(node.topic);
     for (const Edge& edge : node.inputs) {
       stage.add_inputs(static_cast<uint32_t>(edge.from));
-      stage.set_side_output(edge.port != Port::kMain);
+      stage.set_keyed(edge.routing == Routing::kByKey);
+      stage.set_side_output(edge.port != Port::kMain || graph.stages(edge.from).side_output());
     }
     if (node.python) {
       ASSIGN_OR_RETURN(*stage.mutable_python_path(), LocateFiles(node.python->function));

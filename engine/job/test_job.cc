@@ -4,7 +4,7 @@
 #include "job/local_job.h"
 #include "job/memory_store.h"
 
-namespace headrace::testing {
+namespace headrace {
 namespace {
 
 void Check(const absl::Status& status) {
@@ -29,7 +29,7 @@ class CaptureOperator final : public internal::Operator {
 
 }  // namespace
 
-internal::AnySink Capture(const std::string& name) {
+AnySink Capture(const std::string& name) {
   return {.kind = "capture", .make = internal::FactoryOf<CaptureOperator>("topic/" + name)};
 }
 
@@ -121,4 +121,4 @@ internal::EncodedBatch TestJob::LookUp(const std::string& log, internal::Encoded
   return Checked(state_->store.LookUp(log, std::move(keys), value_type));
 }
 
-}  // namespace headrace::testing
+}  // namespace headrace

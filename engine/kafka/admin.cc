@@ -157,7 +157,7 @@ absl::StatusOr<std::vector<std::string>> KafkaAdmin::GroupMembers(const std::str
         rd_kafka_MemberDescription_client_id(rd_kafka_ConsumerGroupDescription_member(found, i));
   }
   std::ranges::sort(members);
-  members.erase(std::ranges::unique(members).begin(), members.end());
+
   return members;
 }
 

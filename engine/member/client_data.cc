@@ -71,12 +71,13 @@ absl::Status MapPut(Resources& resources, const v1::MapPutRequest& request) {
   if (request.keys_size() != request.values_size()) {
     return absl::InvalidArgumentError("there must be as many values as keys");
   }
-  ASSIGN_OR_RETURN(const uint64_t bytes,
-                   AppendItems(*resources.store, log, Wire<MapTable::Entry>::Name(),
-                               request.keys_size(), [&](int n, std::string& out) {
-                                 PutString(request.keys(n), out);
-                                 PutString(request.values(n), out);
-                               }));
+  ASSIGN_OR_RETURN(
+      const uint64_t bytes,
+      AppendItems(*resources.store, log, Wire<std::pair<std::string, std::string>>::Name(),
+                  request.keys_size(), [&](int n, std::string& out) {
+                    PutString(request.keys(n), out);
+                    PutString(request.values(n), out);
+                  }));
   resources.maps.CountWritten(log, bytes);
   return absl::OkStatus();
 }

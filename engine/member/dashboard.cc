@@ -92,7 +92,8 @@ class HttpDashboard final : public Dashboard {
     }
     if (endpoint.port < 0)
       return SystemError("cannot serve the dashboard on " + options_.dashboard);
-    // A token that also opens the API is kept out of logs; the page asks for it.
+    listen(socket_, SOMAXCONN);  // A page opens more connections at once than httplib's five.
+// A token that also opens the API is kept out of logs; the page asks for it.
     front_.dashboard_url = scheme_ + endpoint.ToString() + "/";
     if (options_.token.empty()) front_.dashboard_url += "#token=" + token_;
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
@@ -101,17 +102,20 @@ class HttpDashboard final : public Dashboard {
 
  private:
   void Route() {
-    server_->set_socket_options([](int socket) {
+    server_->set_socket_options([this](int socket) {
+socket_ = socket;
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
     });
-    server_->set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_payload_max_length(0);
+    server_->set_keep_alive_max_count(1).set_keep_alive_timeout(3).set_payload_max_length(0);
     server_->set_default_headers(
         {{"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'"},
          {"X-Content-Type-Options", "nosniff"},
          {"Cache-Control", "no-store"}});
     server_->set_pre_routing_handler([this](const Request& request, Response& response) {
-      return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
+      // httplib has no switch for compression, and its Brotli takes seconds over one script.
+const_cast<Request&>(request).headers.erase("Accept-Encoding");
+return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
                                       : httplib::Server::HandlerResponse::Handled;
     });
     server_->set_mount_point("/", ShareDirectory() / "dashboard");
@@ -162,7 +166,8 @@ class HttpDashboard final : public Dashboard {
   std::string token_;
   std::string scheme_;
   std::unique_ptr<httplib::Server> server_;
-  std::jthread thread_;
+  int socket_ = -1;
+std::jthread thread_;
 };
 
 }  // namespace

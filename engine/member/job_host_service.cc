@@ -76,6 +76,7 @@ class JobHostService final : public v1::JobHost::Service {
       reply->set_begin(extent.begin);
       reply->set_end(extent.end);
       reply->set_origin(store_.origin());
+      reply->set_counts_items(!store_.clustered());
       return absl::OkStatus();
     });
   }

@@ -218,7 +218,12 @@ void JobRunner::End(v1::Job::Status status, const std::string& error) {
   outcome.set_status(status);
   outcome.set_error(ValidUtf8(Shorten(error, size_t{64} << 10)));
   if (!error.empty()) AppendOutput(*resources_.store, job_.id, outcome.error());
-  spdlog::info("job {} ({}) is {}", job_.spec().name(), job_.id, v1::Job::Status_Name(status));
+  if (status == v1::Job::FAILED) {
+    spdlog::error("job {0} ({1}) is FAILED: see `headrace status {1}`", job_.spec().name(),
+                  job_.id);
+  } else {
+    spdlog::info("job {} ({}) is COMPLETED", job_.spec().name(), job_.id);
+  }
   const absl::Status written = resources_.catalog.SetOutcome(job_.id, outcome);
   if (written.ok()) return;
   spdlog::error("cannot record the end of job {}: {}", job_.id, MessageOf(written));

@@ -21,12 +21,15 @@ absl::StatusOr<uint64_t> Replay(const std::string& bytes, MapTable& table) {
 absl::StatusOr<v1::Blob> WriteEntries(Store& store, const MapTable& table) {
   BlobWriter blob(store);
   EncodedBatch batch;
-  size_t left = table.entries().size();
-  for (const MapTable::Entry& entry : table.entries()) {
-    Wire<MapTable::Entry>::Put(entry, batch.data);
+  for (auto next = table.entries().begin(); next != table.entries().end();) {
+    const MapTable::Entry& entry = *next++;
+    PutString(entry.key, batch.data);
+    batch.data += entry.value;
     ++batch.count;
-    if (--left > 0 && batch.data.size() < kChunkBytes) continue;
-    batch.type = Wire<MapTable::Entry>::Name();
+    if (next != table.entries().end() && next->type == entry.type &&
+        batch.data.size() < kChunkBytes)
+      continue;
+    batch.type = "(str," + entry.type->name + ")";
     v1::LogRecord record;
     *record.mutable_batch() = ToProto(std::exchange(batch, {}));
     RETURN_IF_ERROR(blob.Write(record.SerializeAsString()));

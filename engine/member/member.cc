@@ -22,6 +22,7 @@
 #include "platform/machine.h"
 #include "platform/periodic.h"
 #include "platform/socket_address.h"
+#include "protocol/rpc.h"
 #include "spdlog/spdlog.h"
 #include "storage/kafka_store.h"
 #include "storage/rocks_store.h"
@@ -96,6 +97,7 @@ class RunningMember final : public Member {
     if (!options.dashboard.empty()) {
       ASSIGN_OR_RETURN(dashboard_, Dashboard::Start(front_));
     }
+    KeepGrpcRunning();
     grpc::EnableDefaultHealthCheckService(true);
     if (!options.listen.empty()) {
       ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(options));

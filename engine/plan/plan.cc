@@ -8,6 +8,12 @@
 
 namespace headrace::internal {
 
+std::string PositionType(std::string source_name) {
+  const size_t open = source_name.find('(');
+  if (open != std::string::npos) source_name.erase(open, source_name.rfind(')') - open + 1);
+  return "a position of " + source_name;
+}
+
 NodeId Plan::Add(Node node) {
   if (!node.inputs.empty()) {
     node.stamped = std::ranges::all_of(node.inputs, [&](const Edge& edge) {

@@ -1,8 +1,10 @@
 // Between gRPC and the rest. Only the few files that speak gRPC include this.
 #pragma once
 
+#include <mutex>
 #include <string>
 
+#include "grpc/grpc.h"
 #include "grpcpp/support/channel_arguments.h"
 #include "grpcpp/support/status.h"
 #include "platform/status.h"
@@ -20,7 +22,14 @@ inline grpc::Status ToRpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Shorten(MessageOf(status), 2000)};
 }
 
+// gRPC shuts down with its last object, and may then wait ten seconds for a thread of its own.
+inline void KeepGrpcRunning() {
+  static std::once_flag once;
+  std::call_once(once, grpc_init);
+}
+
 inline grpc::ChannelArguments ChannelSettings() {
+  KeepGrpcRunning();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);

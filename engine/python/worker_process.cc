@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
 #include "fmt/format.h"
 #include "grpcpp/create_channel_posix.h"
 #include "grpcpp/support/channel_arguments.h"
@@ -11,6 +13,9 @@
 #include "plan/scalar_text.h"
 #include "platform/machine.h"
 #include "platform/text.h"
+#include "protocol/rpc.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 
 namespace headrace::internal {
 namespace {
@@ -51,7 +56,8 @@ WorkerProcess::WorkerProcess(const PythonStage& stage)
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const PythonStage& stage,
                                                                     const WorkerPlace& place) {
   auto worker = std::make_unique<WorkerProcess>(stage);
-  ASSIGN_OR_RETURN(worker->memory_, SharedMemory::Create(RegionBytes(stage.function)));
+  worker->directory_ = place.directory;
+ASSIGN_OR_RETURN(worker->memory_, SharedMemory::Create(RegionBytes(stage.function)));
   ASSIGN_OR_RETURN(worker->crash_report_, Descriptor::InMemory("headrace-crash"));
   ASSIGN_OR_RETURN(auto sockets, Descriptor::SocketPair());
 
@@ -67,7 +73,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const Python
   ASSIGN_OR_RETURN(worker->child_, ChildProcess::Start(command));
   sockets.second = {};
 
-  grpc::ChannelArguments arguments;
+  grpc::ChannelArguments arguments = ChannelSettings();
   arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   Connection& connection = *worker->connection_;
@@ -127,6 +133,11 @@ WorkerProcess::Reply WorkerProcess::ReportCrash() {
   // Python's report opens with its own words for the signal, and ends with a long list of modules.
   stack = stack.substr(0, stack.find("\nExtension modules:"));
   stack.erase(0, stack.find('\n'));
+  std::vector<std::string> frames = absl::StrSplit(stack, '\n');
+  std::erase_if(frames, [](const std::string& frame) {
+    return absl::StrContains(frame, "importlib") || absl::StrContains(frame, "headrace_worker.py");
+  });
+  stack = absl::StrReplaceAll(absl::StrJoin(frames, "\n"), {{directory_.string() + "/", ""}});
   return {.fault = Fault::kCrash,
           .error = fmt::format("the Python worker {}\n{}", exit.Describe(), Trim(stack))};
 }

@@ -51,7 +51,8 @@ class WorkerProcess {
   Reply ReportCrash();
 
   const PythonStage& stage_;
-  std::unique_ptr<SharedMemory> memory_;
+  std::filesystem::path directory_;
+std::unique_ptr<SharedMemory> memory_;
   Descriptor crash_report_;
   std::unique_ptr<ChildProcess> child_;
   std::unique_ptr<Connection> connection_;

@@ -61,8 +61,7 @@ absl::Status Execution::CommitOnce() {
   }
   ASSIGN_OR_RETURN(Cut cut, services_.cuts.Await());
 
-  size_t buffered = 0;
-  for (const LogWrite& write : cut.commit.writes) buffered += write.batch.data.size();
+  size_t buffered = cut.held_bytes;
   for (const auto& [slot, messages] : cut.shuffled) buffered += messages.data.size();
   const std::vector<size_t> milestones = MilestonesIn(cut);
   AddShuffleWrites(cut, milestones);

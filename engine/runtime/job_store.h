@@ -31,6 +31,7 @@ struct LogRange {
   uint64_t begin = 0;
   uint64_t end = 0;
   std::string origin;  // Names the store. Positions mean nothing in another.
+  bool counts_items = true;
 };
 
 class LogCursor {

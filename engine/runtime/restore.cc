@@ -46,6 +46,7 @@ class Restorer {
     if (scope == Scope::kManifest) {
       manifest_ = Decode<Manifest>(value);
       has_manifest_ = true;
+      if (origin_ == JobStore::Origin::kSnapshot) CheckDroppedStages();
     } else if (scope == Scope::kShuffle && graph_.shuffle_reader() != nullptr) {
       graph_.shuffle_reader()->Restore(value);
     }
@@ -60,6 +61,19 @@ class Restorer {
       stage->Restore(scope == Scope::kKey ? std::optional(key) : std::nullopt, value);
     }
     return stage != nullptr;
+  }
+
+  void CheckDroppedStages() const {
+    for (const std::string& name : services_.options.drop_state) {
+      if (manifest_.contains(name)) continue;
+      std::vector<std::string> stateful;
+      for (const auto& [stage, type] : manifest_) {
+        if (!type.empty()) stateful.push_back(stage);
+      }
+      throw std::runtime_error(
+          fmt::format("the snapshot has no stage '{}' to drop: those with state are {}", name,
+                      fmt::join(stateful, ", ")));
+    }
   }
 
   Stage* Owner(NodeId node, Scope scope, std::string_view key) const {

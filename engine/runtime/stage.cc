@@ -162,6 +162,7 @@ void Stage::JoinCut() {
     cut.commit.changes += uncommitted_.changes;
     std::ranges::move(uncommitted_.writes, std::back_inserter(cut.commit.writes));
     std::ranges::move(after_commit_, std::back_inserter(cut.after_commit));
+    cut.held_bytes += std::exchange(held_bytes_, 0);
     if (!ended_) cut.unfinished.insert(id_);
   });
   uncommitted_ = {};
@@ -216,12 +217,17 @@ void Stage::ReportProgress(uint64_t done, uint64_t total) {
   metrics_.progress[instance_] = {done, total};
 }
 
+void Stage::CountHeld(size_t bytes) {
+  held_bytes_ += bytes;
+  services_.cuts.Buffer(bytes);
+}
+
 void Stage::Publish(LogWrite write) {
   if (services_.options.at_least_once) {
     OrThrow(services_.store.Append(std::move(write)));
     return;
   }
-  services_.cuts.Buffer(write.batch.data.size());
+  CountHeld(write.batch.data.size());
 
   // Stores pay by the entry, so small batches are joined.
   constexpr size_t kJoinBelowBytes = size_t{128} << 10;

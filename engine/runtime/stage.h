@@ -63,6 +63,7 @@ class Stage final : public Channel, private Context, private StateWriter {
   void ReportProgress(uint64_t done, uint64_t total) override;
   void ReportLost(uint64_t items) override { metrics_.lost += items; }
   void Publish(LogWrite write) override;
+  void CountHeld(size_t bytes) override;
   JobStore& store() override { return services_.store; }
   WorkerPool& pool() override { return services_.options.pool_of(id_); }
 
@@ -98,6 +99,7 @@ class Stage final : public Channel, private Context, private StateWriter {
 
   // What the next cut gets.
   Commit uncommitted_;
+  size_t held_bytes_ = 0;
   std::vector<std::function<void()>> after_commit_;
 
   std::unique_ptr<Operator> operator_;

@@ -103,6 +103,13 @@ class KafkaStore final : public Store {
     for (uint64_t seen = 0; !presence_->has_joined(); changes().Wait(seen, 500ms)) {
       if (give_up.stop_requested()) return absl::CancelledError("interrupted");
     }
+    // A join ends only once the group has dropped its dead, so a namesake is alive.
+    ASSIGN_OR_RETURN(const std::vector<std::string> members, Members());
+    const std::string& name = topics_.properties().at("client.id");
+    if (std::ranges::count(members, name) > 1) {
+      return absl::AlreadyExistsError(fmt::format(
+          "the cluster already has a member named '{}': give this one another --name", name));
+    }
     prober_.emplace(1s, [this] { topics_.Probe().IgnoreError(); });
     return absl::OkStatus();
   }

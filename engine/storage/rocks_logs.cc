@@ -101,8 +101,7 @@ absl::StatusOr<std::optional<StoredRecord>> RocksLogs::Read(const std::string& l
     grown_.wait_for(lock, patience, [&] {
       const auto found = logs_.find(log);
       if (found == logs_.end()) return interrupted_;
-      const auto next =
-          std::ranges::lower_bound(found->second.entries, position, {}, &Entry::position);
+      const auto next = std::ranges::upper_bound(found->second.entries, position, {}, &Entry::next);
       if (next != found->second.entries.end() && next->next <= found->second.readable_end)
         entry = *next;
       return entry || interrupted_;
@@ -113,7 +112,8 @@ absl::StatusOr<std::optional<StoredRecord>> RocksLogs::Read(const std::string& l
   ASSIGN_OR_RETURN(std::optional<std::string> record,
                    database_.Get(RecordKey(log, entry->position)));
   if (!record) return std::nullopt;  // Trimmed just now.
-  return StoredRecord{entry->position, entry->next, entry->position - position, *std::move(record)};
+  return StoredRecord{entry->position, entry->next,
+                      entry->position - std::min(position, entry->position), *std::move(record)};
 }
 
 Extent RocksLogs::Range(const std::string& log) {

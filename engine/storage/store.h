@@ -103,6 +103,7 @@ class Store {
 
   virtual absl::Status Append(std::vector<LogAppend> appends, Durability durability) = 0;
   virtual absl::StatusOr<Extent> Range(const std::string& log) = 0;
+  // From the record that holds `position`, or else the next.
   virtual absl::StatusOr<std::unique_ptr<LogTail>> Tail(const std::string& log,
                                                         uint64_t position) = 0;
   virtual absl::Status Trim(const std::string& log, uint64_t before) = 0;

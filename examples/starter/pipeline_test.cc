@@ -7,7 +7,7 @@
 #include "headrace/testing.h"
 
 int main() {
-  headrace::testing::TestJob job(BuildPipeline());
+  headrace::TestJob job(BuildPipeline());
   job.Publish<std::string>("in", {"hello", "", "world"});
   job.Run();
   if (job.Topic<std::string>("out") == std::vector<std::string>{"HELLO", "WORLD"} &&

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <sstream>
 #include <stdexcept>
+#include <tuple>
 
 #include "absl/strings/match.h"
 #include "chess_heatmap/splitter.h"
@@ -49,7 +49,9 @@ class GameReader final : public headrace::SourceReader<Bytes> {
  public:
   GameReader(headrace::Split& split, std::vector<fs::path> files)
       : split_(split), files_(std::move(files)) {
-    std::istringstream(split.position().value_or("")) >> file_ >> offset_ >> game_ >> index_;
+    if (const auto& saved = split.position()) {
+      std::tie(file_, offset_, game_, index_) = headrace::Decode<Place>(*saved);
+    }
     for (size_t i = 0; i < files_.size(); ++i) {
       total_bytes_ += fs::file_size(files_[i]);
       if (i < file_) earlier_bytes_ = total_bytes_;
@@ -72,10 +74,12 @@ class GameReader final : public headrace::SourceReader<Bytes> {
   }
 
   std::string Position() const override {
-    return (std::ostringstream() << file_ << ' ' << offset_ << ' ' << game_ << ' ' << index_).str();
+    return headrace::Encode(Place(file_, offset_, game_, index_));
   }
 
  private:
+  using Place = std::tuple<uint64_t, uint64_t, uint64_t, uint64_t>;
+
   std::optional<Bytes> NextGame() {
     if (!splitter_) {
       stream_ = std::ifstream(files_[file_], std::ios::binary);

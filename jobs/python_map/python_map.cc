@@ -103,19 +103,29 @@ int main(int argc, char** argv) {
     RefuseToOverwrite(from, uri, arguments);
     return uri;
   };
+  std::optional<Stream<std::string>> dead_letters;
+  const auto forgiving = [&](const auto& stage) {
+    if (settings.dead_letter.empty()) return stage;
+    dead_letters = dead_letters ? dead_letters->Merge(stage.DeadLetters()) : stage.DeadLetters();
+    return stage;
+  };
   const auto through_python = [&](const auto& lines) {
-    const auto results = CallPython(lines, settings).SetLocalParallelism(settings.workers);
-    if (settings.dead_letter.empty()) return results;
-    return results.DeadLettersTo(endpoints.SinkFor(output(settings.dead_letter)));
+    return forgiving(CallPython(lines, settings).SetLocalParallelism(settings.workers));
   };
 
   Pipeline pipeline("PythonMap");
-  Stream<std::string> lines = endpoints.Read(pipeline, from);
+  Stream<std::string> lines = endpoints.Read(pipeline, from, settings.bytes);
+  if (from.kind == jobs::Uri::Kind::kFile) forgiving(lines);
   if (settings.distribute) lines = lines.Distribute();
   lines = settings.bytes ? through_python(lines.Map([](const std::string& line) {
                              return Bytes{line};
                            })).Map(&Bytes::data)
                          : through_python(lines);
-  endpoints.Write(lines, output(settings.to));
+  if (const jobs::Uri to = output(settings.to); to.kind == jobs::Uri::Kind::kMap) {
+    forgiving(lines.Map(jobs::Endpoints::ToEntry)).WriteTo(sinks::Map(to.name));
+  } else {
+    endpoints.Write(lines, to);
+  }
+  if (dead_letters) dead_letters->WriteTo(endpoints.SinkFor(output(settings.dead_letter)));
   return RunJob(std::move(pipeline), argc, argv);
 }

@@ -35,10 +35,10 @@ StartFrom Endpoints::Start(const Uri& from) const {
 
 OnLoss Endpoints::on_loss() const { return skip_lost_ ? OnLoss::kSkip : OnLoss::kFail; }
 
-Stream<std::string> Endpoints::Read(Pipeline& pipeline, const Uri& from) const {
+Stream<std::string> Endpoints::Read(Pipeline& pipeline, const Uri& from, bool binary) const {
   switch (from.kind) {
     case Uri::Kind::kFile:
-      return Read(pipeline, sources::FileLines(from.name, {.watch = watch_}));
+      return Read(pipeline, sources::FileLines(from.name, {.watch = watch_, .binary = binary}));
     case Uri::Kind::kTopic:
       return Read(pipeline, sources::Topic<std::string>(from.name, Start(from), on_loss()));
     case Uri::Kind::kMap:
@@ -54,7 +54,7 @@ Stream<std::string> Endpoints::Read(Pipeline& pipeline, const Uri& from) const {
   }
 }
 
-Endpoints::Sink Endpoints::SinkFor(const Uri& to) const {
+AnySink Endpoints::SinkFor(const Uri& to) const {
   switch (to.kind) {
     case Uri::Kind::kFile:
       return sinks::File(to.name);
@@ -67,18 +67,18 @@ Endpoints::Sink Endpoints::SinkFor(const Uri& to) const {
   }
 }
 
+Entry Endpoints::ToEntry(const std::string& line) {
+  const size_t comma = line.find(',');
+  if (comma == std::string::npos) throw std::invalid_argument("a map takes KEY,VALUE");
+  return {line.substr(0, comma), line.substr(comma + 1)};
+}
+
 void Endpoints::Write(const Stream<std::string>& lines, const Uri& to) const {
-  if (to.kind != Uri::Kind::kMap) {
+  if (to.kind == Uri::Kind::kMap) {
+    lines.Map(ToEntry).WriteTo(sinks::Map(to.name));
+  } else {
     lines.WriteTo(SinkFor(to));
-    return;
   }
-  lines
-      .Map([](const std::string& line) {
-        const size_t comma = line.find(',');
-        if (comma == std::string::npos) throw std::invalid_argument("a map takes KEY,VALUE");
-        return Entry(line.substr(0, comma), line.substr(comma + 1));
-      })
-      .WriteTo(sinks::Map(to.name));
 }
 
 }  // namespace jobs

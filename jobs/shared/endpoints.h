@@ -12,16 +12,16 @@ namespace jobs {
 
 class Endpoints {
  public:
-  using Sink = decltype(headrace::sinks::Logger());
-
   // Adds the flags that say how to read and write.
   explicit Endpoints(Arguments& arguments);
 
   // These are for after Arguments::Parse, and refuse what makes no sense through it.
   Uri Parse(const std::string& text) const;
-  headrace::Stream<std::string> Read(headrace::Pipeline& pipeline, const Uri& from) const;
+  headrace::Stream<std::string> Read(headrace::Pipeline& pipeline, const Uri& from,
+                                     bool binary = false) const;
   void Write(const headrace::Stream<std::string>& lines, const Uri& to) const;
-  Sink SinkFor(const Uri& to) const;  // Not a map.
+
+  headrace::AnySink SinkFor(const Uri& to) const;  // Not a map.
 
   template <typename T>
   headrace::Stream<T> Read(headrace::Pipeline& pipeline, const headrace::Source<T>& source) const {
@@ -32,6 +32,9 @@ class Endpoints {
   headrace::Source<std::pair<K, V>> Journal(const Uri& map) const {
     return headrace::sources::MapJournal<K, V>(map.name, Start(map), on_loss());
   }
+
+  // Splits KEY,VALUE, or throws.
+  static std::pair<std::string, std::string> ToEntry(const std::string& line);
 
  private:
   headrace::StartFrom Start(const Uri& from) const;

@@ -46,7 +46,7 @@ namespace sinks {
 
 // Takes KafkaRecords, which go to the partition that Java's client would choose, or any other items
 // as values without a key: text and numbers as they are, the rest as JSON.
-internal::AnySink Kafka(const KafkaTopic& topic);
+AnySink Kafka(const KafkaTopic& topic);
 
 }  // namespace sinks
 }  // namespace headrace

@@ -19,7 +19,7 @@ class KeyContext {
       : table_(table), entry_(entry), out_(out), time_(time) {}
 
   const K& key() const { return entry_.first; }
-  S& state() { return entry_.second.state; }
+  S& state() { return table_.Revive(entry_).state; }
   // The item's or the timer's time. For a late item, the watermark.
   Timestamp time() const { return time_; }
 

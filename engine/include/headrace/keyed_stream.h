@@ -114,20 +114,22 @@ class KeyedStream {
           std::ranges::copy(later.first, std::back_inserter(sides.first));
           std::ranges::copy(later.second, std::back_inserter(sides.second));
         });
-    return AsLeft<U>()
-        .Merge(other.template AsRight<Either<T, U>>())
-        .GroupBy(&Either<T, U>::key)
-        .Window(windows)
-        .Aggregate(both_sides)
-        .FlatMap([](const KeyedWindowResult<K, Sides>& window) {
-          std::vector<Result> pairs;
-          for (const T& left : window.value.first) {
-            for (const U& right : window.value.second) {
-              pairs.push_back({window.start, window.end, window.key, {left, right}});
-            }
-          }
-          return pairs;
-        });
+    const auto both = AsLeft<U>()
+                          .Merge(other.template AsRight<Either<T, U>>())
+                          .GroupBy(&Either<T, U>::key)
+                          .Window(windows)
+                          .Aggregate(both_sides);
+    const auto joined = both.FlatMap([](const KeyedWindowResult<K, Sides>& window) {
+      std::vector<Result> pairs;
+      for (const T& left : window.value.first) {
+        for (const U& right : window.value.second) {
+          pairs.push_back({window.start, window.end, window.key, {left, right}});
+        }
+      }
+      return pairs;
+    });
+    joined.node().named_part = both.node_;
+    return joined;
   }
 
   // Reads all of the bounded `table` first. Then `function(item, match)` is called for each of an

@@ -23,7 +23,7 @@ class Pipeline {
     const internal::NodeId node =
         plan_->Add({.kind = source.name,
                     .make = internal::FactoryOf<internal::ReaderOperator<T>>(source.open),
-                    .state_type = "a source's position",
+                    .state_type = internal::PositionType(source.name),
                     .bounded = source.bounded,
                     .splits = source.splits});
     return Stream<T>(*plan_, node);

@@ -10,13 +10,11 @@
 
 namespace headrace {
 
-namespace internal {
-
-// A sink that takes items of any type.
+// A sink that takes items of any type. Its members are not part of the stable API.
 struct AnySink {
   std::string kind;
-  Routing routing = Routing::kForward;
-  OperatorFactory make;
+  internal::Routing routing = internal::Routing::kForward;
+  internal::OperatorFactory make;
   std::string topic;
 };
 
@@ -25,29 +23,27 @@ struct PairSink {
   AnySink sink;
 };
 
-}  // namespace internal
-
 namespace sinks {
 
 // These throw std::invalid_argument for a name that a topic or map cannot have.
-internal::AnySink Topic(const std::string& name);
+AnySink Topic(const std::string& name);
 
 struct MapOptions {
   // Past this many entries, those written longest ago are evicted. Zero keeps all.
   uint64_t max_entries = 0;
 };
 // Takes pairs of key and value, or keyed window results.
-internal::PairSink Map(const std::string& name, MapOptions options = {});
+PairSink Map(const std::string& name, MapOptions options = {});
 
 struct FileOptions {
   // Written once, before the first item.
   std::string header;
 };
 // Replaces the file with a line for each item: text and numbers as they are, the rest as JSON.
-internal::AnySink File(const std::filesystem::path& path, FileOptions options = {});
+AnySink File(const std::filesystem::path& path, FileOptions options = {});
 
 // Writes each item to the job's log.
-internal::AnySink Logger();
+AnySink Logger();
 
 }  // namespace sinks
 }  // namespace headrace

@@ -16,6 +16,10 @@
 
 namespace headrace {
 
+// For positions: Encode(value) gives bytes, and Decode<T>(bytes) the value or an exception.
+using internal::Decode;
+using internal::Encode;
+
 enum class ReadState : uint8_t {
   kMore,     // Call again.
   kWaiting,  // Nothing more for now. Arrange a call with Split::WakeAt or Split::Waker.

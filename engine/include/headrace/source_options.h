@@ -29,6 +29,8 @@ struct FileOptions {
   // Reads the files side by side, each with its own watermark, and not one after another in name
   // order. Use it for event time over files that cover the same period. Not with `watch`.
   bool split_per_file = false;
+  // Lines may hold any bytes, and not only UTF-8.
+  bool binary = false;
 };
 
 struct CsvFormat {

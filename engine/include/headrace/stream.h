@@ -56,7 +56,7 @@ class Stream {
 
   // A new version of a job finds saved state by stage name, so name the stages that keep any.
   Stream SetName(const std::string& name) const {
-    node().name = name;
+    plan_->nodes[node().named_part.value_or(node_)].name = name;
     return *this;
   }
 
@@ -68,8 +68,15 @@ class Stream {
     return *this;
   }
 
-  // Items that the stage fails on go to `sink` as JSON objects of `item`, `error` and `stage`,
-  // and the others flow on.
+  // Items that the stage fails on, as JSON objects of `item`, `error` and `stage`. With this, the
+  // other items flow on.
+  Stream<std::string> DeadLetters() const {
+    return Stream<std::string>(*plan_, node_, internal::Port::kDeadLetters)
+        .template Then<std::string>(
+            {.kind = "dead-letters", .make = internal::FactoryOf<internal::PassOperator>()});
+  }
+
+  // The same, straight to a sink.
   Stream DeadLettersTo(const auto& sink) const {
     Stream<std::string>(*plan_, node_, internal::Port::kDeadLetters).WriteTo(sink);
     return *this;
@@ -122,11 +129,15 @@ class Stream {
   auto MapUsingMap(const std::string& map, KeyOf key_of, Function function) const {
     using K = internal::ResultOf<KeyOf, const T&>;
     return Map([=](const T& item) { return std::pair<K, T>(std::invoke(key_of, item), item); })
-        .template Then<std::pair<T, std::optional<V>>>(
+        .template Then<internal::Found<T, V>>(
             {.kind = "look-up(" + map + ")",
              .make = internal::FactoryOf<internal::LookUpOperator<T, K, V>>(
                  internal::CheckedLogName("map", map))})
-        .Map([=](const auto& found) mutable { return function(found.first, found.second); });
+        .template Transform<internal::ResultOf<Function, const T&, const std::optional<V>&>>(
+            "map", [=](const auto& found, auto add) mutable {
+              if (!found.error.empty()) throw std::invalid_argument(found.error);
+              add(function(found.item, found.value));
+            });
   }
 
   // ---- Python stages (docs/python.md). Results keep the order of the input. ----
@@ -229,14 +240,14 @@ class Stream {
 
   // ---- The end ----
 
-  void WriteTo(const internal::AnySink& sink) const {
+  void WriteTo(const AnySink& sink) const {
     plan_->Add({.kind = sink.kind,
                 .inputs = {EdgeBy(sink.routing)},
                 .make = sink.make,
                 .topic = sink.topic});
   }
 
-  void WriteTo(const internal::PairSink& sink) const
+  void WriteTo(const PairSink& sink) const
     requires(std::tuple_size<internal::PublishedType<T>>::value == 2)
   {
     WriteTo(sink.sink);

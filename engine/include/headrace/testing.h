@@ -1,7 +1,7 @@
 // Runs a pipeline inside a test: on one thread and simulated time, with topics and maps in memory.
 // Python stages use real workers.
 //
-//   testing::TestJob job(BuildPipeline());
+//   TestJob job(BuildPipeline());
 //   job.Publish<int>("numbers", {1, 2, 3});
 //   job.Advance(5s);
 //   EXPECT_EQ(job.Topic<int>("sums"), std::vector{6});
@@ -19,7 +19,7 @@
 #include "headrace/internal/libexec.h"
 #include "headrace/pipeline.h"
 
-namespace headrace::testing {
+namespace headrace {
 
 struct TestOptions {
   size_t slots = 3;
@@ -34,7 +34,7 @@ class JobFailure : public std::runtime_error {
 };
 
 // A sink to the topic `name` that keeps window results whole, with their start and end.
-internal::AnySink Capture(const std::string& name);
+AnySink Capture(const std::string& name);
 
 // Methods that run the job throw JobFailure if it fails. A source must end or wait at some point.
 class TestJob {
@@ -97,4 +97,4 @@ class TestJob {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace headrace::testing
+}  // namespace headrace

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -55,7 +57,10 @@ class KeyedState {
   // The key's entry, created if need be, for the caller to change.
   Entry& Touch(const K& key) {
     auto found = cells_.find(key);
-    if (found == cells_.end()) found = cells_.emplace(key, Cell{.state = initial_}).first;
+    if (found == cells_.end()) {
+      if (!std::equal_to<K>()(key, key)) throw std::invalid_argument("a key cannot be NaN");
+      found = cells_.emplace(key, Cell{.state = initial_}).first;
+    }
     found->second.erased = false;
     MarkDirty(*found);
     return *found;
@@ -66,6 +71,12 @@ class KeyedState {
     return found == cells_.end() ? initial_ : found->second.state;
   }
 
+  // Using a key again in the call that erased it keeps it.
+  Cell& Revive(Entry& entry) {
+    entry.second.erased = false;
+    return entry.second;
+  }
+
   void Erase(Entry& entry) {
     entry.second.state = S(initial_);
     entry.second.timer = kNever;
@@ -74,6 +85,7 @@ class KeyedState {
 
   // Moving a timer later, as sessions do with every item, costs nothing here.
   void SetTimer(Entry& entry, Timestamp time) {
+    if (time != kNever) Revive(entry);
     entry.second.timer = time;
     Queue(entry);
   }

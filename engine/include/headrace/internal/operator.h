@@ -72,6 +72,8 @@ class Context {
   virtual void ReportProgress(uint64_t done, uint64_t total) = 0;
   virtual void ReportLost(uint64_t items) = 0;
   virtual void Publish(LogWrite write) = 0;
+  // Counts output that waits in memory for the next commit, which comes sooner if there is much.
+  virtual void CountHeld(size_t bytes) = 0;
   virtual JobStore& store() = 0;
   virtual WorkerPool& pool() = 0;
 };
@@ -134,7 +136,7 @@ void ForEachItem(Context& context, Batch& batch, Function function) {
         function(items[i], batch.times[i]);
       }
     } catch (const std::exception& error) {
-      context.Reject(Describe<T>(items[i]), error.what());
+      context.Reject(Describe(static_cast<const T&>(items[i])), error.what());
     }
   }
 }

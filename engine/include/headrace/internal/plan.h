@@ -41,6 +41,8 @@ struct Node {
   // of the job may drop it.
   std::string state_type;
 
+  // If one call of the DSL added several nodes, the one with the state, which SetName names.
+  std::optional<NodeId> named_part;
   bool stamped = false;  // Its output has timestamps.
   bool bounded = false;
   std::optional<PythonStage> python;
@@ -50,6 +52,10 @@ struct Node {
   std::vector<std::string> splits;
   std::vector<NodeId> after;  // Reading starts once all items of these sources are processed.
 };
+
+// The state type of a source. Those that differ only in brackets, as "topic(a)" and "topic(b)" do,
+// can take over each other's positions.
+std::string PositionType(std::string source_name);
 
 // Nodes are in an order in which every input precedes its consumer.
 struct Plan {
