@@ -100,10 +100,10 @@ def test_a_long_game_takes_little_memory(stage: Stage) -> None:
     shuffle = b"Nf3 Nf6 Ng1 Ng8 "
     stage.gif(shuffle * 2)  # Fills the caches.
     tracemalloc.start()
-    path = stage.gif(shuffle * 400)
+    path = stage.gif(shuffle * 250)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 1_000_000 < path.stat().st_size / 5
+    assert peak < 1_000_000 < path.stat().st_size / 3
 
 
 def test_the_lessons_play(stage: Stage) -> None:

@@ -22,7 +22,7 @@ _TAG = re.compile(
 _TOKEN = re.compile(_SKIPPED + rb"| (?P<word> [(){*] | \$?[^\x00-\x20(){;*$]+ | \$ )", re.VERBOSE)
 _WORD = re.compile(
     r"""
-    (?: \$\d+ | \d+$ | \d*\.+ )?                 # A NAG or a move number.
+    (?: \$\d+ | [1-9]\d*$ | \d*\.+ )?            # A NAG or a move number.
     (?: (?P<null> -- | Z0 )
       | (?P<move> [O0]-[O0](?:-[O0])? | [NBRQK]?[a-h]?[1-8]?[-x]?[a-h][1-8](?:=?[NBRQnbrq])? )
     )?
@@ -79,8 +79,9 @@ def main_line(movetext: bytes) -> Iterator[str]:
         elif word and not depth:
             match = _WORD.fullmatch(word.decode("latin-1"))
             if not match:
-                what = "unclosed tag" if word.startswith(b"[") else "unreadable move"
-                raise BadGameError(f"{what} {one_line(decode(word), 40)}")
+                what = "tag" if word.startswith(b"[") else "move"
+                hint = "" if word.isascii() else " (not ASCII)"
+                raise BadGameError(f"unreadable {what} {one_line(decode(word), 40)}{hint}")
             if match["null"]:
                 yield NULL_MOVE
             elif match["move"]:

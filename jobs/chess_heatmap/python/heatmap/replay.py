@@ -69,8 +69,10 @@ def _starting_board(game: Game) -> chess.Board:
 def _parse_move(board: chess.Board, word: str) -> chess.Move:
     if word == NULL_MOVE and board.is_check():
         raise BadGameError("null move in check")
+    # python-chess takes e1g1 for castling, but not Ke1-g1.
+    from_king = word[0] == "K" and word[1:3] == chess.SQUARE_NAMES[board.king(board.turn) or 0]
     try:
-        return board.parse_san(word)
+        return board.parse_san(word[1:] if from_king and len(word) > 4 else word)
     except chess.AmbiguousMoveError:
         raise BadGameError(f"ambiguous move {word}") from None
     except ValueError:
