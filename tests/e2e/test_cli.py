@@ -186,14 +186,14 @@ def test_a_member_in_the_foreground_stops_at_ctrl_c(headrace):
 
 def test_the_life_of_a_job(member):
     stage = handler(member, "print('loaded')\ntransform_list = list")
-    job = submit(member, stage, name="my job")
+    job = submit(member, stage, name="my-job")
     [listed] = member.json("list-jobs")
-    assert (listed["id"], listed["name"], listed["status"]) == (job, "my job", "RUNNING")
-    assert member.status("my job")["id"] == member.status(job)["id"] == job
+    assert (listed["id"], listed["name"], listed["status"]) == (job, "my-job", "RUNNING")
+    assert member.status("my-job")["id"] == member.status(job)["id"] == job
     for text in (member.ok("list-jobs"), member.ok("status", job)):
-        assert "my job" in text
+        assert "my-job" in text
         assert "RUNNING" in text
-    assert "my job" in member.fails("submit", "-n", "my job", "python-map", *TOPICS, *stage)
+    assert "my-job" in member.fails("submit", "-n", "my-job", "python-map", *TOPICS, *stage)
 
     logs = member.spawn("logs", "-f", job)
     wait_until(lambda: "loaded" in logs.stdout, "the job's log")
@@ -203,7 +203,7 @@ def test_the_life_of_a_job(member):
     assert [listed["status"] for listed in member.json("list-jobs", "-a")] == ["CANCELLED"]
     assert "loaded" in member.ok("logs", job)
     assert member.descendants() == []
-    assert submit(member, stage, name="my job") != job
+    assert submit(member, stage, name="my-job") != job
 
 
 def test_submit_wait_reports_how_the_job_ended(member):

@@ -22,8 +22,9 @@ def test_word_count(headrace):
 
 
 def test_sessions(headrace):
-    visits = published(headrace, "sessions", REPOSITORY / "examples/sessions/clicks.csv")
-    print(visits)
+    results = published(headrace, "sessions", REPOSITORY / "examples/sessions/clicks.csv")
+    visits = [result for result in results if "clicks" in result]
+    assert [late["page"] for late in results if late not in visits] == ["/blog"]
     found = [(v["user"], v["start"][11:19], v["last_click"][11:19], v["clicks"]) for v in visits]
     assert sorted(found) == [
         ("u1", "09:00:00", "09:20:00", 3),

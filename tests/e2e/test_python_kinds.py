@@ -189,10 +189,11 @@ def test_columns_reduce_to_one_row_a_call(headrace):
 
 def test_a_kept_array_never_changes(headrace):
     source = """
+        from numpy import array_equal
         kept = []
         def handle(n, half):
             kept.extend([(n, n.copy()), (half[1:], half[1:].copy()), (memoryview(n), n.copy())])
-            assert all((array == copy).all() for array, copy in kept[:30] + kept[-30:])
+            assert all(array_equal(*pair) for pair in kept[:30] + kept[-30:])
             return len(n), len(kept) / 3
     """
     rows = rows_of(run_columns(headrace, source, 1_000_000, "--reduce"))
