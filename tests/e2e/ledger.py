@@ -92,6 +92,18 @@ def command(
     return (PROGRAM, *ends, *stage, "--lag-ms", lag_ms, *flags)
 
 
+def held_while(gate):
+    """A handler for `command` that says "held" and waits for as long as the file `gate` exists."""
+    return f"""
+        import os, time
+        def transform_list(items):
+            while os.path.exists({str(gate)!r}):
+                print("held", flush=True)
+                time.sleep(0.05)
+            return items
+    """
+
+
 def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []
 
