@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 BASE_FOLDER = os.getcwd()  # noqa: PTH109
 MAX_ERROR_CHARACTERS = 20_000
+CACHED_STACKS = 100
+
+_stacks: dict[object, str] = {}
 
 
 class ContractError(Exception):
@@ -52,7 +55,7 @@ def load(module_name: str, file: bytes, function_name: str) -> Function:
         logging.basicConfig(level=logging.INFO)
     function: Function | None = getattr(module, function_name, None)
     if not callable(function):
-        origin = getattr(module, "__file__", None) or "built in"
+        origin = (getattr(module, "__file__", None) or "built in").removeprefix(f"{BASE_FOLDER}/")
         raise ContractError(f"module '{module_name}' ({origin}) has no function '{function_name}'")
     return _ending_forks(function)
 
@@ -93,11 +96,8 @@ def _import_file(name: str, file: bytes) -> ModuleType:
     return module
 
 
-def describe(error: BaseException, trace: TracebackType | None) -> bytes:
-    """The traceback of the user's own frames."""
-    if isinstance(error, ContractError):
-        return str(error).encode(errors="backslashreplace")
-    # A user's file, tokenize.py say, must not stand in for a module that `traceback` imports.
+def _with_standard_modules(function: Function, *arguments: Any) -> Any:
+    """A user's file, tokenize.py say, must not stand in for a module that `function` imports."""
     path = sys.path
     shadows = {
         name: sys.modules.pop(name)
@@ -106,18 +106,40 @@ def describe(error: BaseException, trace: TracebackType | None) -> bytes:
     }
     sys.path = sorted(path, key=lambda entry: entry == BASE_FOLDER)
     try:
-        text = _format_traceback(error, trace)
+        return function(*arguments)
     finally:
         sys.path = path
         sys.modules.update(shadows)
+
+
+def describe(error: BaseException, trace: TracebackType | None) -> bytes:
+    """The traceback of the user's own frames."""
+    if isinstance(error, ContractError):
+        return str(error).encode(errors="backslashreplace")
+    text: str = _with_standard_modules(_format_traceback, error, trace)
     if len(text) > MAX_ERROR_CHARACTERS:
         half = MAX_ERROR_CHARACTERS // 2
         text = f"{text[:half]}\n…\n{text[-half:]}"
     return text.rstrip().encode(errors="backslashreplace")
 
 
+def _place_of(trace: TracebackType | None) -> object:
+    steps = []
+    while trace:
+        code = trace.tb_frame.f_code
+        steps.append((code.co_filename, code, trace.tb_lasti))
+        trace = trace.tb_next
+    return tuple(steps)
+
+
 def _format_traceback(error: BaseException, trace: TracebackType | None) -> str:
     import traceback
+
+    # Bad items tend to fail at the same place, and formatting it costs more than a call.
+    place = _place_of(trace)
+    alone = not (error.__cause__ or error.__context__ or isinstance(error, BaseExceptionGroup))
+    if alone and place in _stacks:
+        return _stacks[place] + "".join(traceback.format_exception_only(error))
 
     report = traceback.TracebackException(type(error), error, trace)
     report.stack[:] = [
@@ -125,7 +147,11 @@ def _format_traceback(error: BaseException, trace: TracebackType | None) -> str:
         for frame in report.stack
         if frame.filename != __file__ and "importlib" not in frame.filename
     ]
-    return "".join(report.format()).replace(f'File "{BASE_FOLDER}/', 'File "')
+    text = "".join(report.format()).replace(f'File "{BASE_FOLDER}/', 'File "')
+    message = "".join(report.format_exception_only())
+    if alone and text.endswith(message) and len(_stacks) < CACHED_STACKS:
+        _stacks[place] = text.removesuffix(message)
+    return text
 
 
 def _drained(results: Any) -> Any:
@@ -144,8 +170,7 @@ def flat(function: Function) -> Function:
 
 def keyed(function: Function, name: str) -> Function:
     """Wraps `function(key, state, items)` to take and return pickled state, for many keys."""
-    import json
-    import pickle
+    json, pickle = (_with_standard_modules(__import__, module) for module in ("json", "pickle"))
 
     def call(groups: list[KeyGroup]) -> tuple[list[Any], list[bytes]]:
         results, states = [], []

@@ -16,6 +16,7 @@
 #include "headrace/v1/worker.grpc.pb.h"
 #include "interpreter.h"
 #include "platform/machine.h"
+#include "protocol/rpc.h"
 #include "python/shared_rows.h"
 
 namespace headrace::internal {
@@ -83,5 +84,6 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): ends as
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   }
   internal::KeepFreedMemory();
+  internal::PrepareGrpc();
   internal::Serve();
 }

@@ -72,6 +72,7 @@ def _create_bare(path: Path) -> Path:
 def _content_key() -> str:
     """Covers the interpreter, the recipes, and the stage's files that they name, such as wheels."""
     import hashlib
+    import re
 
     digest = hashlib.sha256(f"{sys.executable} {sys.version}".encode())
     pending, seen = list(RECIPES), set()
@@ -85,6 +86,9 @@ def _content_key() -> str:
         elif path.is_file():
             content = path.read_bytes()
             digest.update(bytes(path) + b"\0" + hashlib.sha256(content).digest())
+            # An editable install points into this copy of the stage, so no other job can share it.
+            if path.suffix in (".txt", ".in") and re.search(rb"(?m)^\s*(-e|--editable)", content):
+                digest.update(bytes(Path.cwd()))
             if path.suffix in (".txt", ".in", ".sh"):
                 pending += _named_files(path.parent, content)
     return digest.hexdigest()[:24]

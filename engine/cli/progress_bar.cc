@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "fmt/format.h"
 
 namespace headrace::internal {
@@ -17,11 +18,17 @@ void ProgressBar::Show(const v1::Job& job) {
   double read = 0;
   double size = 0;
   double items_read = 0;
+  std::string unit = "items";  // Unless the source is named by a plural, such as "games".
+
   double waiting = 0;  // Read, and still in a Python stage.
   for (const v1::StageStats& stage : job.stages()) {
     read += static_cast<double>(stage.progress_done());
     size += static_cast<double>(stage.progress_total());
-    if (stage.progress_total() > 0) items_read += static_cast<double>(stage.items_out());
+    if (stage.progress_total() > 0) {
+      items_read += static_cast<double>(stage.items_out());
+      if (std::ranges::all_of(stage.name(), absl::ascii_islower) && stage.name().ends_with('s'))
+        unit = stage.name();
+    }
     if (stage.workers().empty()) continue;
     auto unanswered = static_cast<double>(stage.items_in() - stage.dead_letters());
     for (const auto& worker : stage.workers()) unanswered -= static_cast<double>(worker.items());
@@ -41,8 +48,9 @@ void ProgressBar::Show(const v1::Job& job) {
     pace = fmt::format("  {:.0f}/s  {}:{:02} left", (items - start_->items) / elapsed, left / 60,
                        left % 60);
   }
-  fmt::print(stderr, "\r\x1b[K[{:{}}] {:3.0f}%  {:.0f} items{}",
-             std::string(static_cast<size_t>(done * kWidth), '#'), kWidth, 100 * done, items, pace);
+  fmt::print(stderr, "\r\x1b[K[{:{}}] {:3.0f}%  {:.0f} {}{}",
+             std::string(static_cast<size_t>(done * kWidth), '#'), kWidth, 100 * done, items, unit,
+             pace);
   shown_ = true;
 }
 

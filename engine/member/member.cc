@@ -97,7 +97,7 @@ class RunningMember final : public Member {
     if (!options.dashboard.empty()) {
       ASSIGN_OR_RETURN(dashboard_, Dashboard::Start(front_));
     }
-    KeepGrpcRunning();
+    PrepareGrpc();
     grpc::EnableDefaultHealthCheckService(true);
     if (!options.listen.empty()) {
       ASSIGN_OR_RETURN(const auto credentials, CredentialsOf(options));

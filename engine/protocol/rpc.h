@@ -4,6 +4,7 @@
 #include <mutex>
 #include <string>
 
+#include "absl/synchronization/mutex.h"
 #include "grpc/grpc.h"
 #include "grpcpp/support/channel_arguments.h"
 #include "grpcpp/support/status.h"
@@ -22,14 +23,19 @@ inline grpc::Status ToRpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()), Shorten(MessageOf(status), 2000)};
 }
 
-// gRPC shuts down with its last object, and may then wait ten seconds for a thread of its own.
-inline void KeepGrpcRunning() {
+// Call before anything else of gRPC's.
+inline void PrepareGrpc() {
   static std::once_flag once;
-  std::call_once(once, grpc_init);
+  std::call_once(once, [] {
+    // Debian's Abseil looks for deadlocks at every lock, which costs more than the rest of a call.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+    // Never matched. gRPC would shut down with its last object, and that can take ten seconds.
+    grpc_init();
+  });
 }
 
 inline grpc::ChannelArguments ChannelSettings() {
-  KeepGrpcRunning();
+  PrepareGrpc();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);

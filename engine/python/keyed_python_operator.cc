@@ -73,7 +73,6 @@ class KeyedPythonOperator final : public AsyncOperator {
   };
 
   void Begin(Batch& batch) {
-    items_ = converter_.pack(batch);
     absl::flat_hash_map<std::string, size_t> index;
     size_t item = 0;
     for (std::string& key : keys_of_(batch)) {
@@ -81,6 +80,7 @@ class KeyedPythonOperator final : public AsyncOperator {
       if (added) groups_.push_back({.key = std::move(key)});
       groups_[found->second].items.push_back(item++);
     }
+    items_ = converter_.pack(batch);
     for (Group& group : groups_) group.ends = {group.items.size()};
     StartRound();
   }

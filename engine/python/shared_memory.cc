@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "python/shared_rows.h"
 
@@ -15,7 +17,7 @@ constexpr size_t kRegions = 2 * kLanes;
 constexpr size_t kKeptBytes = size_t{8} << 20;
 
 Column ReadColumn(RegionCursor& cursor, size_t width, size_t rows) {
-  Column column{.width = width};
+  Column column{.width = width, .stride = width};
   if (width == 0) {
     const std::span<uint64_t> offsets = cursor.Offsets(rows);
     column.offsets.assign(offsets.begin(), offsets.end());
@@ -23,9 +25,49 @@ Column ReadColumn(RegionCursor& cursor, size_t width, size_t rows) {
   }
   const size_t bytes = column.Offset(rows);
   const char* data = width == 0 ? cursor.Take(bytes) : cursor.Column(bytes);
-  column.data = std::make_unique_for_overwrite<char[]>(bytes);
-  std::memcpy(column.data.get(), data, bytes);
+  auto copy = std::make_unique_for_overwrite<char[]>(bytes);
+  std::memcpy(copy.get(), data, bytes);
+  column.data = std::move(copy);
   return column;
+}
+
+void WriteStrings(const Call& call, size_t index, RegionCursor& cursor) {
+  auto offset = cursor.Offsets(call.rows).begin();
+  *offset = 0;
+  for (const RowSpan& span : call.spans) {
+    const Column& column = span.ticket->rows.columns[index];
+    const uint64_t shift = *offset - column.offsets[span.begin];
+    for (size_t row = span.begin; row < span.end; ++row)
+      *++offset = column.offsets[row + 1] + shift;
+    cursor.Append({column[span.begin].data(), column.Bytes(span.begin, span.end)});
+  }
+}
+
+template <size_t Width>
+void Gather(const char* from, size_t stride, size_t count, char* to) {
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; ++i) std::memcpy(to + (i * Width), from + (i * stride), Width);
+}
+
+// A block of rows at a time, so that the items are still in the cache for their later fields.
+void WriteNumbers(const Call& call, RegionCursor& cursor) {
+  constexpr size_t kBlockBytes = size_t{16} << 10;
+  constexpr std::array kGathers = {Gather<1>, Gather<2>, Gather<4>, Gather<8>};
+  std::vector<char*> targets;
+  for (const Column& column : call.spans[0].ticket->rows.columns)
+    targets.push_back(cursor.Column(call.rows * column.width));
+  for (const RowSpan& span : call.spans) {
+    const std::vector<Column>& columns = span.ticket->rows.columns;
+    const size_t block = 1 + (kBlockBytes / columns[0].stride);
+    for (size_t row = span.begin; row < span.end; row += block) {
+      const size_t count = std::min(block, span.end - row);
+      for (auto target = targets.begin(); const Column& column : columns) {
+        kGathers.at(std::countr_zero(column.width))(column[row].data(), column.stride, count,
+                                                    *target);
+        *target++ += count * column.width;
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -52,21 +94,10 @@ std::span<char> SharedMemory::Region(size_t index) const {
 void SharedMemory::Write(size_t lane, const Call& call) {
   RegionCursor cursor(Region(InputRegion(lane)));
   const std::vector<Column>& layout = call.spans[0].ticket->rows.columns;
-  for (size_t index = 0; index < layout.size(); ++index) {
-    if (layout[index].width == 0) {
-      auto offset = cursor.Offsets(call.rows).begin();
-      *offset = 0;
-      for (const RowSpan& span : call.spans) {
-        const std::vector<uint64_t>& offsets = span.ticket->rows.columns[index].offsets;
-        const uint64_t shift = *offset - offsets[span.begin];
-        for (size_t row = span.begin; row < span.end; ++row) *++offset = offsets[row + 1] + shift;
-      }
-    } else {
-      cursor.Column(0);
-    }
-    for (const RowSpan& span : call.spans) {
-      cursor.Append(span.ticket->rows.columns[index].Range(span.begin, span.end));
-    }
+  if (layout[0].width > 0) {
+    WriteNumbers(call, cursor);
+  } else {
+    for (size_t index = 0; index < layout.size(); ++index) WriteStrings(call, index, cursor);
   }
   input_bytes_.at(lane) = cursor.used();
 }

@@ -25,6 +25,13 @@ absl::StatusOr<std::unique_ptr<RocksDatabase>> RocksDatabase::Open(
 
   auto database = std::make_unique<RocksDatabase>();
   database->path_ = path;
+  // Opening turns the write-ahead logs into tables.
+  uint64_t needed = uint64_t{1} << 20;
+  std::error_code absent;
+  for (const auto& file : std::filesystem::directory_iterator(path, absent)) {
+    if (file.path().extension() == ".log") needed += file.file_size();
+  }
+  RETURN_IF_ERROR(database->CheckRoom(needed));
   rocksdb::DB* opened = nullptr;
   RETURN_IF_ERROR(database->Explain(rocksdb::DB::Open(options, path, &opened)));
   database->db_.reset(opened);
@@ -69,7 +76,14 @@ absl::Status RocksDatabase::Scan(
   return Explain(entry->status());
 }
 
-absl::Status RocksDatabase::Write(rocksdb::WriteBatch& batch) {
+absl::Status RocksDatabase::CheckRoom(uint64_t bytes) const {
+  std::error_code unknown;
+  const bool full = std::filesystem::space(path_, unknown).available < bytes;
+  return full ? Explain(rocksdb::Status::NoSpace()) : absl::OkStatus();
+}
+
+absl::Status RocksDatabase::Write(rocksdb::WriteBatch& batch, uint64_t reserve) {
+  if (batch.HasPut()) RETURN_IF_ERROR(CheckRoom(batch.GetDataSize() + reserve));
   const rocksdb::Status status = db_->Write({}, &batch);
   // RocksDB refuses all writes after a failed one, until it is told to go on.
   if (status.IsNoSpace()) db_->Resume().PermitUncheckedError();

@@ -27,7 +27,9 @@ class RocksDatabase {
       const std::function<absl::Status(std::string_view, std::string_view)>& take) const;
 
   // Survives the process once it returns, and the machine after the next Sync.
-  absl::Status Write(rocksdb::WriteBatch& batch);
+  // Unless it only deletes, it must leave `reserve` bytes of the disk free: RocksDB needs them to
+  // flush and to open again, and Debian's build can abort once a write has found the disk full.
+  absl::Status Write(rocksdb::WriteBatch& batch, uint64_t reserve = uint64_t{48} << 20);
   absl::Status Sync();
 
   void CountGarbage(uint64_t bytes) { garbage_ += bytes; }
@@ -35,6 +37,7 @@ class RocksDatabase {
   void Reclaim();
 
  private:
+  absl::Status CheckRoom(uint64_t bytes) const;
   absl::Status Explain(const rocksdb::Status& status) const;
 
   std::filesystem::path path_;

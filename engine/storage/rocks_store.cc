@@ -70,7 +70,8 @@ class RocksStore final : public Store {
     const std::lock_guard lock(registry_mutex_);
     rocksdb::WriteBatch batch;
     value ? batch.Put("r" + key, Encode(++revision_) + *value) : batch.Delete("r" + key);
-    RETURN_IF_ERROR(database_->Write(batch));
+    // Jobs can still be cancelled, and failures recorded, on a disk that takes no more data.
+    RETURN_IF_ERROR(database_->Write(batch, uint64_t{4} << 20));
     RETURN_IF_ERROR(database_->Sync());
     registry_.Set(key, std::move(value), revision_);
     changes().Notify();
@@ -142,13 +143,17 @@ class RocksStore final : public Store {
       rocksdb::WriteBatch batch;
       std::string full_key = StateKeyPrefix(job_);
       const size_t prefix = full_key.size();
+      // RocksDB inserts keys several times faster in their order.
+      std::vector<std::pair<std::string_view, MaybeValue>> sorted;
       RETURN_IF_ERROR(Catching([&] {
-        ForEachChange(changes, [&](std::string_view key, MaybeValue value) {
-          full_key.replace(prefix, std::string::npos, key);
-          value ? batch.Put(full_key, *value) : batch.Delete(full_key);
-          if (!value) store_.database_->CountGarbage(key.size() + kTypicalEntryBytes);
-        });
+        ForEachChange(changes, [&](auto key, auto value) { sorted.emplace_back(key, value); });
       }));
+      std::ranges::stable_sort(sorted, {}, [](const auto& change) { return change.first; });
+      for (const auto& [key, value] : sorted) {
+        full_key.replace(prefix, std::string::npos, key);
+        value ? batch.Put(full_key, *value) : batch.Delete(full_key);
+        if (!value) store_.database_->CountGarbage(key.size() + kTypicalEntryBytes);
+      }
       return store_.logs_.Write(batch, appends, Durability::kNow, [this] {
         const auto current = store_.owners_.find(job_);
         if (current != store_.owners_.end() && current->second == owner_) return absl::OkStatus();

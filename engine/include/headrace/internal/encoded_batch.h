@@ -25,9 +25,11 @@ struct Times {
   // Records the time of item number `index`, staying in the shared form while all are alike.
   void Add(size_t index, Timestamp time) {
     if (!each() && time == (*this)[0]) return;
-    values.resize(index, (*this)[0]);
+    if (values.size() != index) Spread(index);
     values.push_back(time);
   }
+
+  [[gnu::noinline]] void Spread(size_t count) { values.resize(count, (*this)[0]); }
 };
 
 struct EncodedBatch {

@@ -34,7 +34,7 @@ struct ResultRange {
 };
 
 struct RowConverter {
-  std::function<Rows(Batch&)> pack;
+  std::function<Rows(Batch&)> pack;  // May take the items.
   std::function<BatchPtr(const std::vector<ResultRange>&, const Times&)> unpack;
   std::string input_type;
 };
@@ -57,7 +57,7 @@ RowConverter ConverterOf() {
     }
     return out;
   };
-  return {[](Batch& batch) { return RowFormat<In>::Pack(ItemsOf<In>(batch)); }, unpack,
+  return {[](Batch& batch) { return RowFormat<In>::Pack(std::move(ItemsOf<In>(batch))); }, unpack,
           Wire<In>::Name()};
 }
 

@@ -16,17 +16,22 @@
 
 namespace headrace::internal {
 
-// Numbers of `width` bytes each or, when that is zero, byte strings between `offsets`.
+// Numbers of `width` bytes, one every `stride` bytes, so that a column can be a field of items
+// that lie in a vector. When the width is zero, byte strings between `offsets`.
 struct Column {
   size_t width = 0;
+  size_t stride = 0;
   std::vector<uint64_t> offsets;
-  std::unique_ptr<char[]> data;
+  std::shared_ptr<const char[]> data;
 
-  size_t Offset(size_t row) const { return width == 0 ? offsets[row] : row * width; }
-  std::string_view Range(size_t begin, size_t end) const {
-    return {data.get() + Offset(begin), Offset(end) - Offset(begin)};
+  size_t Offset(size_t row) const { return width == 0 ? offsets[row] : row * stride; }
+  // The size of the values of rows [begin, end).
+  size_t Bytes(size_t begin, size_t end) const {
+    return width == 0 ? offsets[end] - offsets[begin] : (end - begin) * width;
   }
-  std::string_view operator[](size_t row) const { return Range(row, row + 1); }
+  std::string_view operator[](size_t row) const {
+    return {data.get() + Offset(row), Bytes(row, row + 1)};
+  }
 };
 
 struct Rows {
@@ -37,7 +42,7 @@ struct Rows {
   size_t Bytes(size_t begin, size_t end) const {
     size_t bytes = 0;
     for (const Column& column : columns) {
-      bytes += column.Range(begin, end).size();
+      bytes += column.Bytes(begin, end);
       if (column.width == 0) bytes += (end - begin) * sizeof(uint64_t);
     }
     return bytes;
@@ -53,18 +58,19 @@ Column StringColumn(const std::vector<T>& items) {
   for (size_t i = 0; i < items.size(); ++i) {
     column.offsets[i + 1] = column.offsets[i] + BytesOf(items[i]).size();
   }
-  column.data = std::make_unique_for_overwrite<char[]>(column.offsets.back());
+  auto data = std::make_unique_for_overwrite<char[]>(column.offsets.back());
   for (size_t i = 0; i < items.size(); ++i) {
     const std::string_view bytes = BytesOf(items[i]);
-    std::memcpy(column.data.get() + column.offsets[i], bytes.data(), bytes.size());
+    std::memcpy(data.get() + column.offsets[i], bytes.data(), bytes.size());
   }
+  column.data = std::move(data);
   return column;
 }
 
 template <typename T>
 auto NumbersOf(const T& item) {
   if constexpr (std::is_arithmetic_v<T>) {
-    return std::tuple<T>(item);
+    return std::tie(item);
   } else {
     return Tie(item);
   }
@@ -91,7 +97,7 @@ struct RowFormat;
 template <TextOrBytes T>
 struct RowFormat<T> {
   static std::vector<std::string> Types() { return {Wire<T>::Name()}; }
-  static Rows Pack(const std::vector<T>& items) {
+  static Rows Pack(std::vector<T>&& items) {
     Rows rows{.count = items.size()};
     rows.columns.push_back(StringColumn(items));
     return rows;
@@ -111,11 +117,23 @@ struct RowFormat<T> {
     }(kFields);
   }
 
-  static Rows Pack(const std::vector<T>& items) {
-    Rows rows{.count = items.size()};
-    [&]<size_t... Index>(std::index_sequence<Index...>) {
-      (rows.columns.push_back(PackField<Index>(items)), ...);
-    }(kFields);
+  // Copies nothing: the columns share the items, of which there is at least one.
+  static Rows Pack(std::vector<T>&& items) {
+    // A vector of bool has no bytes to point at.
+    using Stored = std::conditional_t<std::is_same_v<T, bool>, char, T>;
+    const auto kept = std::make_shared<std::vector<Stored>>();
+    if constexpr (std::is_same_v<T, bool>) {
+      kept->assign(items.begin(), items.end());
+    } else {
+      *kept = std::move(items);
+    }
+    Rows rows{.count = kept->size()};
+    const auto add = [&](const auto& field) {
+      rows.columns.push_back({.width = sizeof(field),
+                              .stride = sizeof(Stored),
+                              .data = {kept, reinterpret_cast<const char*>(&field)}});
+    };
+    std::apply([&](const auto&... fields) { (add(fields), ...); }, NumbersOf(kept->front()));
     return rows;
   }
 
@@ -123,20 +141,6 @@ struct RowFormat<T> {
     return [&]<size_t... Index>(std::index_sequence<Index...>) {
       return T{Decode<Field<Index>>(rows.columns[Index][row])...};
     }(kFields);
-  }
-
- private:
-  template <size_t Index>
-  static Column PackField(const std::vector<T>& items) {
-    constexpr size_t kWidth = sizeof(Field<Index>);
-    auto data = std::make_unique_for_overwrite<char[]>(items.size() * kWidth);
-    char* next = data.get();
-    for (const T& item : items) {
-      const Field<Index> value = std::get<Index>(NumbersOf(item));
-      std::memcpy(next, &value, kWidth);
-      next += kWidth;
-    }
-    return {.width = kWidth, .data = std::move(data)};
   }
 };
 

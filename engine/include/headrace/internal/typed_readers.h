@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <iterator>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,8 +37,7 @@ class GeneratorReader final : public SourceReader<T> {
     const uint64_t last = std::max(next_, options_.count.value_or(UINT64_MAX));
     const uint64_t due = std::max(next_, Due());
     const uint64_t end = std::min({last, due, next_ + max_items});
-    out.reserve(end - next_);
-    for (uint64_t n = next_; n < end; ++n) out.push_back(make_(n));
+    Fill(out, next_, end);
     next_ = end;
     if (options_.count) split_.ReportProgress(next_, last);
     if (next_ == last) return ReadState::kEnd;
@@ -50,6 +51,18 @@ class GeneratorReader final : public SourceReader<T> {
   std::string Position() const override { return Encode(next_); }
 
  private:
+  void Fill(std::vector<T>& out, uint64_t begin, uint64_t end) {
+    // With push_back, the vector's end would go through memory for every item.
+    if constexpr (std::is_trivially_destructible_v<T> && std::default_initializable<T>) {
+      out.resize(out.size() + (end - begin));
+      std::ranges::transform(std::views::iota(begin, end), out.end() - (end - begin),
+                             std::ref(make_));
+    } else {
+      out.reserve(end - begin);
+      for (uint64_t n = begin; n < end; ++n) out.push_back(make_(n));
+    }
+  }
+
   // How many items the rate allows by now.
   uint64_t Due() {
     if (options_.rate <= 0) return UINT64_MAX;
