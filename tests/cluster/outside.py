@@ -3,9 +3,11 @@
 import subprocess
 
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from e2e.harness import PATIENCE, json_lines, wait_until
+
+TO_THE_END = ("-C", "-e", "-Xfetch.wait.max.ms=10")
 
 
 def results(futures):
@@ -38,22 +40,15 @@ class Kafka:
     def trim(self, topic, before):
         results(self.admin.delete_records([TopicPartition(topic, 0, before)]))
 
-    def offsets_held(self, topic):
-        """How many offsets lie between the start and the end of all its partitions."""
-
-        def total(end):
-            partitions = range(self.topics()[topic])
-            asked = {TopicPartition(topic, index): end for index in partitions}
-            return sum(answer.offset for answer in results(self.admin.list_offsets(asked)))
-
-        return total(OffsetSpec.latest()) - total(OffsetSpec.earliest())
+    def is_empty(self, topic):
+        return not self._kcat(topic, *TO_THE_END, "-f", "%o\n")
 
     def write(self, topic, lines, *flags):
         self._kcat(topic, "-P", *flags, stdin="".join(f"{line}\n" for line in lines))
 
     def read(self, topic):
         """The committed records, as objects of partition, key, payload and ts."""
-        return json_lines(self._kcat(topic, "-C", "-e", "-J", "-Xfetch.wait.max.ms=10"))
+        return json_lines(self._kcat(topic, *TO_THE_END, "-J"))
 
     def values(self, topic):
         return [record["payload"] for record in self.read(topic)]

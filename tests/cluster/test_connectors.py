@@ -1,6 +1,7 @@
 """Sources and sinks for users' own topics, against outside clients."""
 
 import secrets
+import time
 
 import pytest
 from confluent_kafka import Producer
@@ -10,6 +11,7 @@ from e2e.harness import PATIENCE, TEST_JOBS, wait_until
 
 # From BuiltInPartitioner.partitionForKey(key, 7) of Kafka's Java client.
 JAVA_PARTITIONS = {"a": 5, "ab": 0, "abc": 4, "abcd": 5, "customer-1": 3, "customer-2": 0, "été": 4}
+SOME_TIME = int(time.time() - 3600) * 1000  # Brokers refuse the future, and delete the far past.
 
 
 @pytest.fixture(params=["embedded", "cluster"])
@@ -65,7 +67,7 @@ def test_keys_nulls_and_times_are_kept_and_partitioned_as_java_does(kafka, membe
         records += [(None, "no key"), ("tombstone", None), ("empty", "")]
         producer = Producer(kafka.properties)
         for number, (key, value) in enumerate(records):
-            producer.produce("from", value, key, timestamp=1_800_000_000_000 + number)
+            producer.produce("from", value, key, timestamp=SOME_TIME + number)
         assert producer.flush(PATIENCE) == 0
 
         job = member.submit(TEST_JOBS / "records", "--kafka", kafka.address)
@@ -73,7 +75,7 @@ def test_keys_nulls_and_times_are_kept_and_partitioned_as_java_does(kafka, membe
         member.ok("drain", job)
         found = sorted(kafka.read("to"), key=lambda record: record["ts"])
         assert [(record["key"], record["payload"]) for record in found] == records
-        assert found[0]["ts"] == 1_800_000_000_000
+        assert found[0]["ts"] == SOME_TIME
         placed = {record["key"]: record["partition"] for record in found}
         assert {key: placed[key] for key in JAVA_PARTITIONS} == JAVA_PARTITIONS
 

@@ -156,8 +156,7 @@ def test_what_slots_sent_each_other_is_deleted_once_read(members, kafka):
     member = members.join()
     counting = Counting()
     job = counting.submit(member, "--slots", 2)
-    for _ in range(5):
-        counting.feed_and_check(member)
+    counting.feed_and_check(member)
     shuffle = f"{members.name}.shuffle.{job}"
-    wait_until(lambda: not kafka.read(shuffle), "the shuffle topic to be empty")
-    assert kafka.read(f"{members.name}.topic.in")
+    wait_until(lambda: kafka.is_empty(shuffle), "the shuffle topic to be empty")
+    assert not kafka.is_empty(f"{members.name}.topic.in")

@@ -67,7 +67,7 @@ def test_a_cluster_and_its_connectors_work_and_keep_the_password(broker, members
     counting = Counting()
     jobs.append(counting.submit(two, "--slots", 2))
     counting.feed_and_check(one)
-    wait_until(lambda: not operator.read(f"granted.shuffle.{jobs[1]}"), "the shuffle to be trimmed")
+    wait_until(lambda: operator.is_empty(f"granted.shuffle.{jobs[1]}"), "the shuffle to be trimmed")
 
     shown = [two.ok("cluster", "--json"), two.ok("list-jobs", "-a", "--json")]
     shown += [two.ok(command, job) for job in jobs for command in ("status", "logs")]

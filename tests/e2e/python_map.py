@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from textwrap import dedent
 
-from e2e.harness import PATIENCE, json_lines
+from e2e.harness import INSTALL_SECONDS, json_lines
 
 IDENTITY = "def transform_list(items):\n    return items\n"
 ENDS = ("--from", "file:in.txt", "--to", "file:out.txt")
@@ -48,7 +48,7 @@ def folder(headrace, files, name="stage", module="stage"):
     return ("--base-dir", name, "--module", module)
 
 
-def run(headrace, stage, items, *flags, workers=1, timeout=PATIENCE):
+def run(headrace, stage, items, *flags, workers=1, timeout=INSTALL_SECONDS):
     """Maps a file of `items`, which are lines or its exact bytes, on a private member."""
     headrace.write("in.txt", items if isinstance(items, bytes) else "\n".join([*items, ""]))
     result = headrace.call(

@@ -54,6 +54,14 @@ def test_a_base_folder_is_shipped_whole_and_is_the_working_folder(headrace):
     assert set((headrace.work / "stage").rglob("*")) == before
 
 
+def test_links_are_followed_and_programs_stay_executable(headrace):
+    source = "import subprocess\ntransform_list = lambda _: [subprocess.check_output('./tool')]"
+    stage = folder(headrace, {"stage.py": source, "tool": "#!/bin/sh\ncat models/name"})
+    (headrace.work / "stage/tool").chmod(0o755)
+    (headrace.work / "stage/models").symlink_to(headrace.write("elsewhere/name", "iris").parent)
+    assert run(headrace, stage, ["a"]).lines == ["iris"]
+
+
 def test_a_job_keeps_the_files_that_it_was_submitted_with(member):
     submit(member, handler(member, IDENTITY))
     (member.work / "handler.py").unlink()

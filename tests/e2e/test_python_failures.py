@@ -92,6 +92,21 @@ def test_many_bad_items_become_dead_letters_in_order(headrace):
     assert [letter["item"] for letter in outcome.dead] == items[::97]
 
 
+def test_each_dead_letter_has_its_own_traceback(headrace):
+    source = """
+        def transform_list(items):
+            for item in items:
+                number = int(item)
+                yield str(1 // number)
+    """
+    dead = run_source(headrace, source, ["x", "0", "y", "0"], *DEAD_LETTERS).dead
+    x, zero, y, zero_again = (letter["error"] for letter in dead)
+    assert "line 4" in x
+    assert "line 5" in zero
+    assert x != y == x.replace("'x'", "'y'")
+    assert zero_again == zero
+
+
 def test_a_dropped_item_is_found_by_its_length(headrace):
     source = "transform_list = lambda items: [item for item in items if item != 'bad']"
     outcome = run_source(headrace, source, with_one_bad_item(1000), *DEAD_LETTERS)

@@ -8,7 +8,7 @@ from itertools import accumulate
 import pytest
 
 from e2e.harness import TEST_JOBS, is_alive, json_lines, wait_until
-from e2e.python_map import DEAD_LETTERS, handler, numbers, run_source, submit
+from e2e.python_map import DEAD_LETTERS, folder, handler, numbers, run, run_source, submit
 
 KEYED = ("--key-separator", ":")
 RUNNING_SUM = """
@@ -96,6 +96,19 @@ def test_keyed_state_is_untouched_by_bad_items_and_crashes(headrace):
     outcome = run_source(headrace, RUNNING_SUM, mixed, *flags, workers=2)
     assert by_key(outcome.lines) == running_sums(items)
     assert sorted(letter["item"] for letter in outcome.dead) == bad
+
+
+def test_keyed_state_may_be_the_handlers_own_class_whatever_its_files_are_called(headrace):
+    source = """
+        class Count:
+            seen = 0
+        def transform_list(key, count, items):
+            count = count or Count()
+            count.seen += len(items)
+            return count, [str(count.seen)]
+    """
+    stage = folder(headrace, {"stage.py": source, "json.py": "", "pickle.py": ""})
+    assert run(headrace, stage, ["a:"] * 50, *KEYED).lines[-1] == "50"
 
 
 def test_a_state_of_none_forgets_the_key(member):

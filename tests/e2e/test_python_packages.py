@@ -44,7 +44,7 @@ THREE_VALUED_PI2 = """
 
 def test_the_scientific_stack_and_grpcio_share_a_worker(headrace):
     stage = folder(headrace, {"requirements.txt": REQUIREMENTS, "stage.py": THROUGH_EVERY_PACKAGE})
-    outcome = run(headrace, stage, numbers(300), timeout=INSTALL_SECONDS)
+    outcome = run(headrace, stage, numbers(300))
     assert outcome.lines == [str(2 * number) for number in range(300)]
 
 

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from e2e.harness import TEST_JOBS, wait_until
+from e2e.harness import INSTALL_SECONDS, TEST_JOBS, wait_until
 from e2e.python_map import IDENTITY, TOPICS, folder, run, submit
 
 SHOW_VERSION = "import tiny\ntransform_list = lambda items: [i + tiny.VERSION for i in items]"
@@ -85,7 +85,7 @@ def test_an_environment_is_built_once_for_concurrent_and_later_jobs(headrace, re
         for name in "abc"
     ]
     for job in jobs:
-        assert job.wait() == 0, job.stderr
+        assert job.wait(INSTALL_SECONDS) == 0, job.stderr
         assert "Value 'v1'" in job.stdout
     assert sum(path.endswith(".whl") for path in requests) == 1
 
@@ -102,7 +102,8 @@ def test_two_stages_use_conflicting_versions(headrace):
         folder(headrace, files, name)
     headrace.write("in.txt", "v\n")
     ends = ("--from", "file:in.txt", "--to", "file:out.txt")
-    headrace.ok("run", TEST_JOBS / "two_stages", *ends, "--first", "first", "--second", "second")
+    stages = ("--first", "first", "--second", "second")
+    headrace.ok("run", TEST_JOBS / "two_stages", *ends, *stages, timeout=INSTALL_SECONDS)
     assert (headrace.work / "out.txt").read_text() == "v12\n"
 
 

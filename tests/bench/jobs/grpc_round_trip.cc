@@ -15,6 +15,7 @@
 #include "grpcpp/server_builder.h"
 #include "grpcpp/server_posix.h"
 #include "headrace/v1/worker.grpc.pb.h"
+#include "protocol/rpc.h"
 
 namespace {
 
@@ -35,6 +36,7 @@ int main() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets.data()) != 0) return 1;
   const bool serves = fork() == 0;
   close(sockets[serves ? 0 : 1]);
+  headrace::internal::PrepareGrpc();
   if (serves) {
     Echo echo;
     const auto server = grpc::ServerBuilder().RegisterService(&echo).BuildAndStart();

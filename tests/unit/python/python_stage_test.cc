@@ -1,0 +1,96 @@
+// Python stages on real workers, inside the test's process. tests/e2e has the contract in full.
+
+#include <set>
+
+#include "every_way.h"
+#include "handler_file.h"
+
+namespace headrace {
+namespace {
+
+using std::string;
+using Lines = Stream<string>;
+
+TEST(PythonStage, KeepsTheOrderAroundItemsThatCrashOrRaise) {
+  HandlerFile handler(R"(
+import os
+def handle(items):
+    if "150" in items: os._exit(3)
+    return [str(int(item) + 0 // (item != "20")) for item in items]
+)");
+  handler.function.retries = 0;
+  TestJob job(Through<string>([&](Lines in) {
+                return in.MapUsingPython(handler.function)
+                    .SetLocalParallelism(3)
+                    .DeadLettersTo(sinks::Topic("dead"));
+              }),
+              {.batch_items = 7});
+  std::vector<string> items(300);
+  for (int n = 0; string & item : items) item = std::to_string(n++);
+  job.Publish("in", items);
+  job.Run();
+  std::erase_if(items, [](const string& item) { return item == "20" || item == "150"; });
+  EXPECT_EQ(job.Topic<string>("out"), items);
+  EXPECT_THAT(job.Topic<string>("dead"),
+              ElementsAre(HasSubstr("ZeroDivisionError"), HasSubstr("exited with status 3")));
+}
+
+TEST(PythonStage, SendsAllItemsOfAKeyToOneWorker) {
+  const HandlerFile handler(R"(
+import os
+def handle(items): return [f"{item} {os.getpid()}" for item in items]
+)");
+  TestJob job(
+      Through<string>([&](Lines in) {
+        return in.GroupBy(std::identity()).MapUsingPython(handler.function).SetLocalParallelism(2);
+      }),
+      {.slots = 4, .batch_items = 5});
+  std::vector<string> keys(200);
+  for (int n = 0; string & key : keys) key = std::to_string(n++ % 20);
+  job.Publish("in", keys);
+  job.Run();
+  std::set<string> pairs;
+  std::set<string> workers;
+  for (const string& result : job.Topic<string>("out")) {
+    pairs.insert(result);
+    workers.insert(result.substr(result.find(' ')));
+  }
+  EXPECT_EQ(pairs.size(), 20);
+  EXPECT_EQ(workers.size(), 2);
+}
+
+TEST(PythonStage, KeyedStateJoinsTheCommits) {
+  const HandlerFile handler(R"(
+def handle(key, state, items):
+    count = (state or 0) + len(items)
+    return count, [f"{key}={count}"]
+)");
+  TestJob job(Through<string>([&](Lines in) {
+    return in.GroupBy(std::identity()).MapStatefulUsingPython(handler.function);
+  }));
+  job.Publish<string>("in", {"a", "b", "a"});
+  job.Run();
+  job.Crash();
+  job.Publish<string>("in", {"a"});
+  job.Run();
+  EXPECT_THAT(job.Topic<string>("out"), ::testing::UnorderedElementsAre("a=2", "b=1", "a=3"));
+}
+
+TEST(PythonStage, AWatermarkWaitsForTheResultsBeforeIt) {
+  const HandlerFile handler("def handle(items): return items");
+  const auto time_of = [](const string& item) { return At(std::stoi(item)); };
+  TestJob job(Through<string>([&](Lines in) {
+                return in.WithTimestamps(time_of)
+                    .MapUsingPython(handler.function)
+                    .Window(Tumbling(10ms))
+                    .Aggregate(aggregates::Count())
+                    .Map(&WindowResult<int64_t>::value);
+              }),
+              {.batch_items = 1});
+  job.Publish<string>("in", {"1", "2", "11", "25", "26", "27"});
+  job.Drain();
+  EXPECT_THAT(job.Topic<int64_t>("out"), ElementsAre(2, 1, 3));
+}
+
+}  // namespace
+}  // namespace headrace
