@@ -29,7 +29,7 @@ class KafkaReader final : public SourceReader<KafkaRecord> {
   ReadState Read(std::vector<KafkaRecord>& out, size_t max_items) override {
     while (out.size() < max_items) {
       const std::optional<PartitionReader::Record> record = OrThrow(reader_->Poll(Duration(0)));
-      if (!record) return ReadState::kWaiting;
+      if (!record) return reader_->at_end() ? ReadState::kWaiting : ReadState::kPending;
       if (record->lost > 0) ReportLoss(record->lost);
       out.push_back({std::optional<std::string>(record->key),
                      std::optional<std::string>(record->value), record->time});

@@ -23,6 +23,8 @@ class StoredLogReader final : public LogReader {
         on_loss_(on_loss) {
     const LogRange range = OrThrow(context_.store().Range(log));
     unit_ = range.counts_items ? "items" : "Kafka offsets";
+    // Kafka's last offsets may be transaction markers, which no reader ever gets.
+    if (range.counts_items && range.begin < range.end) backlog_end_ = range.end;
     if (const auto& saved = split.position()) place_ = Decode<Place>(*saved);
     if (place_.log != range.origin + log) {
       place_ = {range.origin + log, start == StartFrom::kOldest ? range.begin : range.end};
@@ -32,7 +34,9 @@ class StoredLogReader final : public LogReader {
 
   ReadState Read(size_t max_items, const Take& take) override {
     while (max_items > 0) {
-      if (!entry_ && !Fetch()) return ReadState::kWaiting;
+      if (!entry_ && !Fetch()) {
+        return place_.entry < backlog_end_ ? ReadState::kPending : ReadState::kWaiting;
+      }
       const size_t count = std::min(max_items, entry_->batch.count - place_.items);
       stored_.name == wanted_.name ? take(rest_, count) : TakeConverted(count, take);
       max_items -= count;
@@ -101,6 +105,7 @@ class StoredLogReader final : public LogReader {
   OnLoss on_loss_;
   std::string_view unit_;
   Place place_;
+  uint64_t backlog_end_ = 0;
   std::unique_ptr<LogCursor> cursor_;
   std::optional<LogEntry> entry_;
   std::string_view rest_;

@@ -1,6 +1,7 @@
 #include "headrace/record.h"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "fmt/format.h"
@@ -30,7 +31,8 @@ double Record::Number(std::string_view field) const {
     if (text.find('.') != std::string::npos) Refuse(field, text, "a number with a decimal comma");
     std::ranges::replace(plain, ',', '.');
   }
-  if (const auto number = internal::ParseNumber<double>(plain)) return *number;
+  const auto number = internal::ParseNumber<double>(plain);
+  if (number && std::isfinite(*number)) return *number;
   Refuse(field, text,
          text.find(',') == std::string::npos || decimal_comma()
              ? "a number"

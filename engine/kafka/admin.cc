@@ -8,6 +8,8 @@
 namespace headrace::internal {
 namespace {
 
+constexpr int kTryMs = 3000;
+
 absl::Status CheckTopicResult(KafkaHandle& handle, const rd_kafka_topic_result_t* result,
                               rd_kafka_resp_err_t harmless, std::string_view action) {
   const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
@@ -19,9 +21,12 @@ absl::Status CheckTopicResult(KafkaHandle& handle, const rd_kafka_topic_result_t
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<KafkaAdmin>> KafkaAdmin::Create(const KafkaProperties& properties) {
-  ASSIGN_OR_RETURN(auto handle, KafkaHandle::Create(
-                                    RD_KAFKA_CONSUMER,
-                                    Merged({{"isolation.level", "read_uncommitted"}}, properties)));
+  // Some calls outlast their own timeout by this one when the broker has gone.
+  const KafkaProperties advised =
+      Merged(properties, {{"socket.timeout.ms", std::to_string(kTryMs)}});
+  ASSIGN_OR_RETURN(auto handle,
+                   KafkaHandle::Create(RD_KAFKA_CONSUMER,
+                                       Merged({{"isolation.level", "read_uncommitted"}}, advised)));
   return std::make_unique<KafkaAdmin>(std::move(handle));
 }
 
@@ -132,11 +137,20 @@ absl::Status KafkaAdmin::DeleteRecords(const Partition& partition, int64_t befor
 
 absl::StatusOr<std::pair<int64_t, int64_t>> KafkaAdmin::Offsets(const Partition& partition) {
   std::pair<int64_t, int64_t> offsets;
-  RETURN_IF_ERROR(handle_->Check(
-      rd_kafka_query_watermark_offsets(handle_->get(), partition.topic.c_str(), partition.index,
-                                       &offsets.first, &offsets.second, kKafkaPatienceMs),
-      "find the end of " + partition.topic));
-  return offsets;
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::milliseconds(kKafkaPatienceMs);
+  while (true) {
+    const absl::Status status = handle_->Check(
+        rd_kafka_query_watermark_offsets(handle_->get(), partition.topic.c_str(), partition.index,
+                                         &offsets.first, &offsets.second, kTryMs),
+        "find the end of " + partition.topic);
+    if (status.ok()) return offsets;
+    if (!absl::IsUnavailable(status) || std::chrono::steady_clock::now() > deadline) return status;
+    // The partition may have a new leader.
+    const absl::StatusOr<int> partitions = Partitions(partition.topic, kTryMs);
+    if (partitions.ok() && *partitions <= partition.index) return status;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
 }
 
 absl::StatusOr<std::vector<std::string>> KafkaAdmin::GroupMembers(const std::string& group) {

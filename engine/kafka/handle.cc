@@ -74,6 +74,9 @@ absl::Status KafkaHandle::Check(rd_kafka_resp_err_t code, std::string_view actio
     case RD_KAFKA_RESP_ERR__TRANSPORT:
     case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
+    case RD_KAFKA_RESP_ERR__PURGE_QUEUE:
+    case RD_KAFKA_RESP_ERR__PURGE_INFLIGHT:
     case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT: {
       const std::lock_guard lock(mutex_);
       return absl::UnavailableError(fmt::format("Kafka at {} is unreachable: {}", brokers_,

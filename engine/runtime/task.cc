@@ -32,8 +32,9 @@ bool SourceTask::Feed() {
     const Stage::Reading reading = root().Read(
         services().options.batch_items.value_or(sizer_.items()), [this] { SetDry(false); });
     if (reading.items > 0) sizer_.Record(reading.items, reading.bytes, was_dry);
-    if (reading.items == 0 && reading.state == ReadState::kWaiting) {
-      SetDry(true);
+    if (reading.items == 0 && reading.state != ReadState::kMore &&
+        reading.state != ReadState::kEnd) {
+      SetDry(reading.state == ReadState::kWaiting);
       return false;
     }
     ended_ = reading.state == ReadState::kEnd;

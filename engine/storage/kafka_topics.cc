@@ -63,6 +63,7 @@ absl::Status KafkaTopics::Probe() {
   if (!status.ok() && status != reachable_) {
     spdlog::warn("{}. The member keeps trying.", MessageOf(status));
   }
+  if (!status.ok() && producer_) producer_->Interrupt();
   return reachable_ = status;
 }
 

@@ -23,6 +23,7 @@ using internal::Encode;
 enum class ReadState : uint8_t {
   kMore,     // Call again.
   kWaiting,  // Nothing more for now. Arrange a call with Split::WakeAt or Split::Waker.
+  kPending,  // As kWaiting, but more is on its way, so the split does not count as idle.
   kEnd,
 };
 
