@@ -136,19 +136,16 @@ absl::Status KafkaAdmin::DeleteRecords(const Partition& partition, int64_t befor
 }
 
 absl::StatusOr<std::pair<int64_t, int64_t>> KafkaAdmin::Offsets(const Partition& partition) {
-  std::pair<int64_t, int64_t> offsets;
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::milliseconds(kKafkaPatienceMs);
   while (true) {
-    const absl::Status status = handle_->Check(
-        rd_kafka_query_watermark_offsets(handle_->get(), partition.topic.c_str(), partition.index,
-                                         &offsets.first, &offsets.second, kTryMs),
-        "find the end of " + partition.topic);
-    if (status.ok()) return offsets;
-    if (!absl::IsUnavailable(status) || std::chrono::steady_clock::now() > deadline) return status;
+    auto offsets = handle_->Offsets(partition.topic, partition.index, kTryMs);
+    if (!absl::IsUnavailable(offsets.status()) || std::chrono::steady_clock::now() > deadline) {
+      return offsets;
+    }
     // The partition may have a new leader.
     const absl::StatusOr<int> partitions = Partitions(partition.topic, kTryMs);
-    if (partitions.ok() && *partitions <= partition.index) return status;
+    if (partitions.ok() && *partitions <= partition.index) return offsets;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }

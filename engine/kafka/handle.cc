@@ -93,6 +93,20 @@ absl::Status KafkaHandle::Check(rd_kafka_error_t* error, std::string_view action
   return Check(rd_kafka_error_code(error), action, rd_kafka_error_string(error));
 }
 
+// Not rd_kafka_query_watermark_offsets: in librdkafka 2.0.2, it never returns if the broker dies.
+absl::StatusOr<std::pair<int64_t, int64_t>> KafkaHandle::Offsets(const std::string& topic,
+                                                                 int partition, int patience_ms) {
+  std::pair<int64_t, int64_t> offsets(RD_KAFKA_OFFSET_BEGINNING, RD_KAFKA_OFFSET_END);
+  const std::string action = "find the ends of " + topic;
+  for (int64_t* offset : {&offsets.first, &offsets.second}) {
+    const auto query = OnePartition(topic, partition, *offset);
+    RETURN_IF_ERROR(Check(rd_kafka_offsets_for_times(client_, query.get(), patience_ms), action));
+    RETURN_IF_ERROR(Check(query->elems->err, action));
+    *offset = query->elems->offset;
+  }
+  return offsets;
+}
+
 Owned<rd_kafka_topic_partition_list_t> OnePartition(const std::string& topic, int partition,
                                                     int64_t offset) {
   Owned<rd_kafka_topic_partition_list_t> list(rd_kafka_topic_partition_list_new(1),

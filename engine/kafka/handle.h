@@ -3,10 +3,12 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include "kafka/properties.h"
 
@@ -33,6 +35,10 @@ class KafkaHandle {
   absl::Status Check(rd_kafka_resp_err_t code, std::string_view action, std::string detail = "");
   // Takes over `error`.
   absl::Status Check(rd_kafka_error_t* error, std::string_view action);
+
+  // The first offset that a partition still has, and the one after its last.
+  absl::StatusOr<std::pair<int64_t, int64_t>> Offsets(const std::string& topic, int partition,
+                                                      int patience_ms);
 
  private:
   static void Log(const rd_kafka_t* client, int level, const char* facility, const char* text);

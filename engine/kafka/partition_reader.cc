@@ -80,12 +80,9 @@ absl::StatusOr<std::optional<PartitionReader::Record>> PartitionReader::Poll(Dur
       position_ = std::max(position_, message.offset);
       if (!waker_) return std::nullopt;
     } else if (message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
-      int64_t begin = 0;
-      int64_t end = 0;
-      RETURN_IF_ERROR(handle_->Check(
-          rd_kafka_query_watermark_offsets(handle_->get(), partition_.topic.c_str(),
-                                           partition_.index, &begin, &end, kKafkaPatienceMs),
-          "find the start of " + partition_.topic));
+      ASSIGN_OR_RETURN(const auto offsets,
+                       handle_->Offsets(partition_.topic, partition_.index, kKafkaPatienceMs));
+      const auto [begin, end] = offsets;
       if (position_ > end && position_ > begin) {
         return absl::InvalidArgumentError(fmt::format(
             "partition {} of the Kafka topic {} ends at {}, before the reader's offset {}: it was "

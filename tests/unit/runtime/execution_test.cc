@@ -48,18 +48,20 @@ std::vector<T> Sorted(MemoryStore& store, const std::string& topic) {
 
 TEST(Execution, AbortedAtRandomEqualsAPlainLoop) {
   std::mt19937 random(1);
-  std::unique_ptr<Execution> execution;
+  std::atomic<Execution*> running = nullptr;
   int fuse = 0;
   const auto job = OrThrow(LocalJob::Prepare(Diamond([&] {
-    if (--fuse == 0) execution->Abort();
+    Execution* execution = running;
+    if (--fuse <= 0 && execution != nullptr) execution->Abort();
   })));
   MemoryStore store;
   int aborts = 0;
   for (;; ++aborts) {
-    execution.reset();
+    running = nullptr;
     fuse = std::uniform_int_distribution(1, 6000)(random);
-    execution = OrThrow(
+    const auto execution = OrThrow(
         job->Start(store, {.slots = 5, .threads = 4, .commit_interval = 1ms, .batch_items = 50}));
+    running = execution.get();
     const absl::Status status = execution->Run();
     if (status.ok()) break;
     ASSERT_TRUE(absl::IsCancelled(status)) << status;
