@@ -174,9 +174,9 @@ void Handler::AppendList(const py::object& results, RegionCursor& out) const {
 
 void Handler::CheckLength(size_t results, size_t items) const {
   if (results == items) return;
-  throw MisalignedResults(
-      fmt::format("{} returned the wrong length: {} for a list of {}, where each item needs one result",
-                  name_, results, items));
+  throw MisalignedResults(fmt::format(
+      "{} returned the wrong length: {} for a list of {}, where each item needs one result", name_,
+      results, items));
 }
 
 void Handler::CallWithList(size_t rows, RegionCursor& in, RegionCursor& out) {

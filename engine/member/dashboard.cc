@@ -93,7 +93,7 @@ class HttpDashboard final : public Dashboard {
     if (endpoint.port < 0)
       return SystemError("cannot serve the dashboard on " + options_.dashboard);
     listen(socket_, SOMAXCONN);  // A page opens more connections at once than httplib's five.
-// A token that also opens the API is kept out of logs; the page asks for it.
+    // A token that also opens the API is kept out of logs; the page asks for it.
     front_.dashboard_url = scheme_ + endpoint.ToString() + "/";
     if (options_.token.empty()) front_.dashboard_url += "#token=" + token_;
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
@@ -103,7 +103,7 @@ class HttpDashboard final : public Dashboard {
  private:
   void Route() {
     server_->set_socket_options([this](int socket) {
-socket_ = socket;
+      socket_ = socket;
       const int yes = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
     });
@@ -114,8 +114,8 @@ socket_ = socket;
          {"Cache-Control", "no-store"}});
     server_->set_pre_routing_handler([this](const Request& request, Response& response) {
       // httplib has no switch for compression, and its Brotli takes seconds over one script.
-const_cast<Request&>(request).headers.erase("Accept-Encoding");
-return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
+      const_cast<Request&>(request).headers.erase("Accept-Encoding");
+      return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
                                       : httplib::Server::HandlerResponse::Handled;
     });
     server_->set_mount_point("/", ShareDirectory() / "dashboard");
@@ -167,7 +167,7 @@ return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
   std::string scheme_;
   std::unique_ptr<httplib::Server> server_;
   int socket_ = -1;
-std::jthread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace

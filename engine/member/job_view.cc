@@ -77,7 +77,7 @@ v1::Job ViewOf(const JobRecord& job, Resources& resources, Supervisor& superviso
       running_slots += part.slots_size();
     }
     view.set_restarts(view.restarts() + part.restarts());
-    
+
     *view.add_parts() = std::move(part);
   }
   const uint32_t needed = resources.store->clustered() ? job.spec().slots() : 1;

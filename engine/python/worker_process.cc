@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "fmt/format.h"
 #include "grpcpp/create_channel_posix.h"
@@ -14,8 +16,6 @@
 #include "platform/machine.h"
 #include "platform/text.h"
 #include "protocol/rpc.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 
 namespace headrace::internal {
 namespace {
@@ -57,7 +57,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const Python
                                                                     const WorkerPlace& place) {
   auto worker = std::make_unique<WorkerProcess>(stage);
   worker->directory_ = place.directory;
-ASSIGN_OR_RETURN(worker->memory_, SharedMemory::Create(RegionBytes(stage.function)));
+  ASSIGN_OR_RETURN(worker->memory_, SharedMemory::Create(RegionBytes(stage.function)));
   ASSIGN_OR_RETURN(worker->crash_report_, Descriptor::InMemory("headrace-crash"));
   ASSIGN_OR_RETURN(auto sockets, Descriptor::SocketPair());
 

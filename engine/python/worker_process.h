@@ -52,7 +52,7 @@ class WorkerProcess {
 
   const PythonStage& stage_;
   std::filesystem::path directory_;
-std::unique_ptr<SharedMemory> memory_;
+  std::unique_ptr<SharedMemory> memory_;
   Descriptor crash_report_;
   std::unique_ptr<ChildProcess> child_;
   std::unique_ptr<Connection> connection_;
