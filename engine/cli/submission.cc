@@ -24,7 +24,7 @@ bool IsProgram(const fs::path& path) {
 }
 
 fs::path FindJob(const std::string& job) {
-  const fs::path shipped = LibexecDirectory() / "jobs" / job / job;
+  fs::path shipped = LibexecDirectory() / "jobs" / job / job;
   if (job.find('/') == std::string::npos && IsProgram(shipped)) return shipped;
   if (IsProgram(job)) return fs::absolute(job);
   throw StatusError{absl::NotFoundError(

@@ -38,8 +38,9 @@ absl::StatusOr<std::string> SaveBundle(Store& store, const std::filesystem::path
   EVP_DigestInit(digest.get(), EVP_sha256());
   uint64_t bytes = 0;
   for (std::string piece; read(piece);) {
+    bytes += piece.size();
     // The files' headers come on top of their bytes.
-    if ((bytes += piece.size()) > kMaxBundleBytes + (kMaxBundleFiles * 1024)) {
+    if (bytes > kMaxBundleBytes + (kMaxBundleFiles * 1024)) {
       return absl::InvalidArgumentError(
           fmt::format("a bundle may have at most {} GiB", kMaxBundleBytes >> 30));
     }

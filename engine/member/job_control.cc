@@ -69,7 +69,7 @@ absl::StatusOr<v1::Job> JobControl::Submit(v1::JobSpec spec) {
   RETURN_IF_ERROR(store.CreateJob(id, spec.slots()));
   RETURN_IF_ERROR(resources_.catalog.Add(id, submission));
   // Another member may have taken the name meanwhile. All see the same one first.
-  if (const absl::Status taken = CheckNameIsFree(spec.name(), id); !taken.ok()) {
+  if (absl::Status taken = CheckNameIsFree(spec.name(), id); !taken.ok()) {
     RETURN_IF_ERROR(resources_.catalog.Forget(id));
     RETURN_IF_ERROR(store.DeleteJob(id));
     return taken;

@@ -46,10 +46,10 @@ absl::Status DeleteSnapshot(Store& store, const std::string& name) {
 
 absl::StatusOr<v1::Snapshot> ImportSnapshot(Store& store,
                                             const std::function<bool(v1::SnapshotPart&)>& read) {
-  const absl::Status damaged = absl::InvalidArgumentError("the snapshot is damaged or cut short");
+  absl::Status damaged = absl::InvalidArgumentError("the snapshot is damaged or cut short");
   v1::SnapshotPart part;
   if (!read(part)) return damaged;
-  const v1::Snapshot snapshot = part.snapshot();
+  v1::Snapshot snapshot = part.snapshot();
   if (snapshot.format() != kSnapshotFormat) {
     return absl::FailedPreconditionError(
         fmt::format("the snapshot has format {}, and this release knows only {}: upgrade Headrace",

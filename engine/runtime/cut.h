@@ -90,7 +90,8 @@ class CutCollector {
   }
 
   void Release(size_t bytes) {
-    if ((buffered_ -= bytes) >= kEarlyCommitBytes) Hurry();
+    buffered_ -= bytes;
+    if (buffered_ >= kEarlyCommitBytes) Hurry();
   }
 
  private:

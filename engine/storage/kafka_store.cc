@@ -249,7 +249,7 @@ absl::StatusOr<std::unique_ptr<Store>> OpenKafkaStore(const KafkaStoreOptions& o
   while (!give_up.stop_requested()) {
     ASSIGN_OR_RETURN(auto admin, KafkaAdmin::Create(options.properties));
     auto store = std::make_unique<KafkaStore>(options, std::move(admin));
-    const absl::Status status = store->Connect(give_up);
+    absl::Status status = store->Connect(give_up);
     if (status.ok()) return store;
     if (!absl::IsUnavailable(status)) return status;
     if (store->Refresh() != status) spdlog::warn("{}. The member keeps trying.", MessageOf(status));

@@ -51,7 +51,7 @@ absl::StatusOr<R> MapReduce(std::vector<T> objects, Map map, Reduce reduce,
                             MapReduceOptions options = {}) {
   const std::vector<std::vector<T>> batches = internal::Deal(std::move(objects), options);
   std::vector<std::vector<R>> partials(batches.size());
-  const absl::Status status = internal::MapBatches(
+  absl::Status status = internal::MapBatches(
       batches.size(), [&](size_t index) { partials[index].push_back(map(batches[index])); });
   if (!status.ok()) return status;
   R total = std::move(partials[0][0]);

@@ -71,20 +71,21 @@ TEST(WindowOracle, TumblingSlidingAndHopping) {
     const int size = *Between(1, 30);
     const int slide = *Between(1, 12);
     const int origin = *Between(-20, 20);
-    CheckAgainst(Sliding(Duration(size), Duration(slide), At(origin)), [&](vector<Event> events) {
-      std::map<std::pair<int, int64_t>, vector<int64_t>> windows;
-      for (const auto& [key, time] : events) {
-        for (int64_t start = time - size + 1; start <= time; ++start) {
-          if ((start - origin) % slide == 0) windows[{key, start}].push_back(time);
-        }
-      }
-      vector<Result> results;
-      results.reserve(windows.size());
-      for (const auto& [id, times] : windows) {
-        results.push_back({At(id.second), At(id.second + size), id.first, times});
-      }
-      return results;
-    });
+    CheckAgainst(Sliding(Duration(size), Duration(slide), At(origin)),
+                 [&](const vector<Event>& events) {
+                   std::map<std::pair<int, int64_t>, vector<int64_t>> windows;
+                   for (const auto& [key, time] : events) {
+                     for (int64_t start = time - size + 1; start <= time; ++start) {
+                       if ((start - origin) % slide == 0) windows[{key, start}].push_back(time);
+                     }
+                   }
+                   vector<Result> results;
+                   results.reserve(windows.size());
+                   for (const auto& [id, times] : windows) {
+                     results.push_back({At(id.second), At(id.second + size), id.first, times});
+                   }
+                   return results;
+                 });
   });
 }
 

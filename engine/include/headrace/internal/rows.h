@@ -82,8 +82,8 @@ using NumberFields = decltype(Untie(NumbersOf(std::declval<const T&>())));
 template <typename Fields>
 inline constexpr bool kAllNumbers = false;
 template <typename... Fields>
-inline constexpr bool kAllNumbers<std::tuple<Fields...>> = sizeof...(Fields) > 0 &&
-                                                           (std::is_arithmetic_v<Fields> && ...);
+inline constexpr bool kAllNumbers<std::tuple<Fields...>> =
+    sizeof...(Fields) > 0 && std::conjunction_v<std::is_arithmetic<Fields>...>;
 
 // A number, or a struct, tuple or array of numbers.
 template <typename T>
