@@ -12,8 +12,9 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-constexpr nanoseconds kCallTime = std::chrono::milliseconds(10);
-constexpr size_t kCallBytes = size_t{2} << 20;
+// Long enough to hide what a model spends on any call, which is a millisecond in scikit-learn.
+constexpr nanoseconds kCallTime = std::chrono::milliseconds(25);
+constexpr size_t kCallBytes = size_t{8} << 20;
 // More parts than two, because each failed call can cost a worker's start.
 constexpr size_t kSplitWays = 16;
 
@@ -44,7 +45,7 @@ bool CallQueue::WantsMore() const {
 }
 
 bool CallQueue::HandlerIsSlow() const {
-  return !last_call_time_ || *last_call_time_ > 5 * kCallTime;
+  return !last_call_time_ || *last_call_time_ > 2 * kCallTime;
 }
 
 size_t CallQueue::RowsThatFit(const Ticket& ticket, size_t most, size_t bytes) {

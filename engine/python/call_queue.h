@@ -28,7 +28,7 @@ class CallQueue {
   // first while another worker is free.
   bool HandlerIsSlow() const;
 
-  // About 10 ms of work that this worker may take, from whatever is waiting.
+  // About 25 ms of work that this worker may take, from whatever is waiting.
   std::optional<Call> Next(size_t worker);
 
   void Succeeded(const Call& call, const std::shared_ptr<const Rows>& results,

@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kRegions = 2 * kLanes;
 // What an outsize item used beyond this goes back to the system.
-constexpr size_t kKeptBytes = size_t{8} << 20;
+constexpr size_t kKeptBytes = size_t{16} << 20;
 
 Column ReadColumn(RegionCursor& cursor, size_t width, size_t rows) {
   Column column{.width = width, .stride = width};

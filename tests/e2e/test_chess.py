@@ -154,7 +154,7 @@ def test_one_long_game_leaves_no_worker_idle(member):
     hold_up(member, 1)
     member.write("games.pgn", "1. e4 *\n" * 200)
     member.submit(*JOB, "--workers", 2, "games.pgn", timeout=INSTALL_SECONDS)
-    # That worker may hold a second call, of about 10 ms of work.
+    # That worker may hold a second call, of about 25 ms of work.
     wait_until(lambda: len(gifs(member)) > 150, "the other games")
     assert output(member) == []
 

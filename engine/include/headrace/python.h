@@ -19,7 +19,7 @@ struct PythonFunction {
   std::filesystem::path handler_file;
   std::string function = "transform_list";
 
-  // The most items in one call. Below it, a call gets about 10 ms of work.
+  // The most items in one call. Below it, a call gets about 25 ms of work.
   size_t max_batch = size_t{1} << 20;
   // A call that takes longer has its worker replaced. Zero waits for ever.
   Duration timeout = std::chrono::minutes(10);
