@@ -104,6 +104,26 @@ class RemoteCursor final : public LogCursor {
   std::jthread thread_;
 };
 
+// One stream for all appends, which costs less than a call for each.
+class AppendStream {
+ public:
+  explicit AppendStream(Stub& stub) : stream_(stub.Append(&context_)) {}
+  ~AppendStream() { context_.TryCancel(); }
+
+  // After an error, the stream is over.
+  absl::Status Send(const v1::CommitRequest& request) {
+    v1::Empty reply;
+    if (stream_->Write(request) && stream_->Read(&reply)) return absl::OkStatus();
+    absl::Status status = Connection::Blame(stream_->Finish());
+    status.Update(absl::UnavailableError("the member hung up"));
+    return status;
+  }
+
+ private:
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::CommitRequest, v1::Empty>> stream_;
+};
+
 class RemoteStore final : public JobStore {
  public:
   RemoteStore(Connection& connection, uint32_t slot) : member_(connection), slot_(slot) {}
@@ -131,7 +151,12 @@ class RemoteStore final : public JobStore {
   absl::Status Append(LogWrite write) override {
     Commit commit;
     commit.writes.push_back(std::move(write));
-    return member_.Call(&Stub::Append, RequestFor(std::move(commit))).status();
+    const v1::CommitRequest request = RequestFor(std::move(commit));
+    const std::lock_guard lock(appends_mutex_);
+    if (!appends_) appends_.emplace(*member_.stub);
+    absl::Status status = appends_->Send(request);
+    if (!status.ok()) appends_.reset();
+    return status;
   }
 
   absl::StatusOr<LogRange> Range(const std::string& log) override {
@@ -176,6 +201,8 @@ class RemoteStore final : public JobStore {
 
   Connection& member_;
   uint32_t slot_;
+  std::mutex appends_mutex_;
+  std::optional<AppendStream> appends_;
 };
 
 }  // namespace

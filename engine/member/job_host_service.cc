@@ -64,9 +64,13 @@ class JobHostService final : public v1::JobHost::Service {
     });
   }
 
-  grpc::Status Append(ServerContext* /*context*/, const v1::CommitRequest* request,
-                      v1::Empty* /*reply*/) override {
-    return For(*request, [&](Attempt& attempt) { return attempt.Append(Own(request)); });
+  grpc::Status Append(ServerContext* /*context*/,
+                      grpc::ServerReaderWriter<v1::Empty, v1::CommitRequest>* stream) override {
+    for (v1::CommitRequest request; stream->Read(&request); stream->Write({})) {
+      grpc::Status status = For(request, [&](Attempt& attempt) { return attempt.Append(request); });
+      if (!status.ok()) return status;
+    }
+    return grpc::Status::OK;
   }
 
   grpc::Status Range(ServerContext* /*context*/, const v1::LogRequest* request,
