@@ -8,6 +8,7 @@ import functools
 import subprocess
 
 import numpy as np
+import psutil
 
 from bench import contest, headrace, measure, paths
 from bench.contest import Contender, Settings
@@ -77,7 +78,9 @@ def trial(contender: Contender, items: int) -> contest.Figures:
     command = contender.command(items)
     if contender.name == ROUND_TRIP:
         return median_round_trip(command)
-    return percentiles(command, items)
+    stolen = psutil.cpu_times().steal
+    figures = percentiles(command, items)
+    return figures | {"stolen s": psutil.cpu_times().steal - stolen}
 
 
 def run(settings: Settings) -> Table:
