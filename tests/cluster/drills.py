@@ -16,7 +16,7 @@ def test_any_one_of_three_brokers_may_die(tmp_path, make_headrace):
         members = Members(make_headrace, kafka.address)
         one, two = members.start(2)
         work = PiAndLedger(one, seed=3, portions=7)
-        counting = Counting()
+        counting = Counting(source="keys", to="counts")
         counting.submit(two, "--slots", 2)
         for broker in kafka.brokers:
             work.feed(one)
@@ -50,7 +50,7 @@ def test_a_member_that_is_cut_off_loses_its_slots_and_no_item(tmp_path, make_hea
             far = members.join(members.new("far"))  # By its name, it gets the sources' slot.
         near = members.join(members.new("near"))
         work = PiAndLedger(near, seed=4, portions=7)
-        counting = Counting()
+        counting = Counting(source="keys", to="counts")
         job = counting.submit(far)
         log = far.home / "member.log"
         for cuts in (1, 2, 3):

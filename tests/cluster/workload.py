@@ -26,25 +26,26 @@ def python_map(function, *flags, source="topic:in", to="topic:out"):
 class Counting:
     """A job that numbers the items of each key, with state in every slot."""
 
-    def __init__(self, keys=40):
+    def __init__(self, keys=40, source="in", to="out"):
+        self._source, self._to = source, to
         self.keys = [f"key{number}" for number in range(keys)]
         self.rounds = 0
 
     def submit(self, member, *options):
-        return member.submit(
-            "-n", "counting", *options, *python_map("count", "--key-separator", ",")
-        )
+        ends = {"source": f"topic:{self._source}", "to": f"topic:{self._to}"}
+        job = python_map("count", "--key-separator", ",", **ends)
+        return member.submit("-n", "counting", *options, *job)
 
     def feed(self, member):
-        member.publish("in", self.keys)
+        member.publish(self._source, self.keys)
         self.rounds += 1
 
     def check(self, member, skipped_rounds=0):
         """Waits for all that was fed, but for the first rounds, which went to another store."""
         numbers = range(skipped_rounds + 1, self.rounds + 1)
         wanted = [f"{key},{number}" for key in self.keys for number in numbers]
-        found = member.wait_for_topic("out", len(wanted))
-        ledger.same(sorted(found), sorted(wanted), "the topic out")
+        found = member.wait_for_topic(self._to, len(wanted))
+        ledger.same(sorted(found), sorted(wanted), f"the topic {self._to}")
 
     def feed_and_check(self, member):
         self.feed(member)
