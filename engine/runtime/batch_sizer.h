@@ -20,8 +20,10 @@ class BatchSizer {
     const auto taken = now - std::exchange(last_read_, now);
     if (!waited && taken > 2 * kTarget) {
       items_ = std::max(items_ / 8, items_ * kTarget.count() / taken.count());
+      quick_reads_ = 0;
     } else if (items >= items_ && (waited || taken < kTarget / 2)) {
-      items_ *= 2;
+      ++quick_reads_;
+      if (quick_reads_ % kReadsToGrow == 0) items_ *= 2;
     }
     const size_t fitting = kMaxBytes * items / std::max<size_t>(bytes, 1);
     items_ = std::clamp<size_t>(std::min(items_, fitting), 1, kMaxItems);
@@ -31,8 +33,11 @@ class BatchSizer {
   static constexpr std::chrono::nanoseconds kTarget = std::chrono::milliseconds(10);
   static constexpr size_t kMaxBytes = size_t{1} << 20;
   static constexpr size_t kMaxItems = size_t{1} << 16;
+  // More than the queues downstream hold: until they are full, every read is quick.
+  static constexpr size_t kReadsToGrow = 8;
 
   size_t items_ = 1;
+  size_t quick_reads_ = 0;
   std::chrono::steady_clock::time_point last_read_ = std::chrono::steady_clock::now();
 };
 
