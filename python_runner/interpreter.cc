@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -22,6 +23,13 @@ struct Interpreter::State {
 };
 
 Interpreter::Interpreter() : state_(std::make_unique<State>()) {
+  // Python's own arenas are unmapped when a call's items are freed, and fault in again for the
+  // next.
+  PyObjectArenaAllocator arenas{
+      .alloc = [](void* /*context*/, size_t bytes) { return std::malloc(bytes); },
+      .free = [](void* /*context*/, void* arena, size_t /*bytes*/) { std::free(arena); }};
+  PyObject_SetArenaAllocator(&arenas);
+
   PyPreConfig early;
   PyPreConfig_InitPythonConfig(&early);
   early.utf8_mode = 1;

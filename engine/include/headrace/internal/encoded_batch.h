@@ -23,7 +23,7 @@ struct Times {
     return values.empty() ? kNoTime : values[each() ? index : 0];
   }
   // Records the time of item number `index`, staying in the shared form while all are alike.
-  void Add(size_t index, Timestamp time) {
+  [[gnu::always_inline]] void Add(size_t index, Timestamp time) {
     if (!each() && time == (*this)[0]) return;
     if (values.size() != index) Spread(index);
     values.push_back(time);
