@@ -3,6 +3,7 @@ project(headrace VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A streaming dataflow engine whose stages may be Python")
 
 option(HEADRACE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HEADRACE_UNITY_BUILD "Compile each library as one file: slower to rebuild after an edit" ON)
 set(HEADRACE_SANITIZE "" CACHE STRING "For -fsanitize=, such as address,undefined")
 set(HEADRACE_PYTHON /usr/bin/python3 CACHE FILEPATH "The interpreter that workers embed")
 

@@ -21,7 +21,12 @@ function(headrace_add_layer folder)
   add_library(headrace_${folder} STATIC ${sources})
   target_include_directories(headrace_${folder} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
   target_link_libraries(headrace_${folder} PUBLIC ${ARGN})
+  headrace_compile_together(headrace_${folder})
 endfunction()
+
+# Apart from the other connectors, so that only a job that uses Kafka loads librdkafka.
+file(GLOB kafka_connectors CONFIGURE_DEPENDS connectors/kafka_*.cc)
+set_source_files_properties(${kafka_connectors} PROPERTIES UNITY_GROUP kafka)
 
 headrace_add_layer(platform headrace_api fmt::fmt absl::cleanup Threads::Threads)
 headrace_add_layer(plan headrace_platform absl::time absl::strings absl::flat_hash_map)

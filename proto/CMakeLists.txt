@@ -16,6 +16,7 @@ function(headrace_add_protocol name)
   add_custom_target(headrace_${name}_sources DEPENDS ${outputs})
   add_dependencies(headrace-protocols headrace_${name}_sources)
   add_library(headrace_${name}_proto STATIC ${outputs})
+  headrace_compile_together(headrace_${name}_proto)
   add_dependencies(headrace_${name}_proto headrace_${name}_sources)
   target_include_directories(headrace_${name}_proto SYSTEM
                              PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)

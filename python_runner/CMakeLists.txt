@@ -10,6 +10,7 @@ execute_process(
 string(REGEX MATCHALL "-l[^ \n]+" python_needs "${python_needs}")
 
 add_executable(headrace-worker main.cc interpreter.cc handler.cc input_view.cc)
+headrace_compile_together(headrace-worker)
 target_compile_options(headrace-worker PRIVATE -fvisibility=hidden)
 target_link_libraries(headrace-worker PRIVATE
   headrace_platform headrace_worker_proto pybind11::headers Python::Python ${python_needs})

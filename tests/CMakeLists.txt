@@ -16,6 +16,7 @@ find_package(GTest CONFIG REQUIRED)
 find_library(RAPIDCHECK rapidcheck REQUIRED)
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS unit/*.cc)
 add_executable(unit-tests ${unit_tests})
+headrace_compile_together(unit-tests)
 target_include_directories(unit-tests PRIVATE unit)
 target_compile_options(unit-tests PRIVATE -O0)
 target_link_libraries(unit-tests PRIVATE

@@ -63,9 +63,9 @@ Fields ColumnNames(Fields fields) {
 }
 
 // The memo is the separator followed by the header's line.
-class Parser final : public LineParser, private Record {
+class CsvLineParser final : public LineParser, private Record {
  public:
-  Parser(sources::CsvFormat format, TakeRecord take)
+  CsvLineParser(sources::CsvFormat format, TakeRecord take)
       : format_(std::move(format)), take_(std::move(take)) {}
 
   void Begin(std::string& memo) override {
@@ -156,7 +156,7 @@ class Parser final : public LineParser, private Record {
 }  // namespace
 
 std::unique_ptr<LineParser> CsvParser(sources::CsvFormat format, TakeRecord take) {
-  return std::make_unique<Parser>(std::move(format), std::move(take));
+  return std::make_unique<CsvLineParser>(std::move(format), std::move(take));
 }
 
 }  // namespace headrace::internal

@@ -8,9 +8,9 @@
 namespace headrace::internal {
 namespace {
 
-class Parser final : public LineParser, private Record {
+class JsonLineParser final : public LineParser, private Record {
  public:
-  explicit Parser(TakeRecord take) : take_(std::move(take)) {}
+  explicit JsonLineParser(TakeRecord take) : take_(std::move(take)) {}
 
   bool Take(std::string_view line) override {
     if (Trim(line).empty()) return true;
@@ -40,7 +40,7 @@ class Parser final : public LineParser, private Record {
 }  // namespace
 
 std::unique_ptr<LineParser> JsonLinesParser(TakeRecord take) {
-  return std::make_unique<Parser>(std::move(take));
+  return std::make_unique<JsonLineParser>(std::move(take));
 }
 
 }  // namespace headrace::internal
