@@ -25,7 +25,7 @@ ship_job(python-map SOURCES python_map/python_map.cc python_map/function_flags.c
 add_library(headrace_pgn STATIC chess_heatmap/splitter.cc)
 target_include_directories(headrace_pgn PUBLIC .)
 ship_job(chess-heatmap SOURCES chess_heatmap/chess_heatmap.cc chess_heatmap/game_source.cc
-         PYTHON chess_heatmap/python)
+         chess_heatmap/stale_gifs.cc PYTHON chess_heatmap/python)
 headrace_compile_together(chess-heatmap)
 find_package(nlohmann_json CONFIG REQUIRED)
 target_link_libraries(chess-heatmap PRIVATE headrace_pgn nlohmann_json::nlohmann_json)

@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 #include <stdexcept>
 
 #include "chess_heatmap/game_source.h"
+#include "chess_heatmap/stale_gifs.h"
 #include "fmt/format.h"
 #include "nlohmann/json.hpp"
 #include "shared/arguments.h"
@@ -61,13 +63,20 @@ PythonFunction Heatmap(const Settings& settings) {
           .environment = {{"HEATMAP_OPTIONS", options.dump()}}};
 }
 
-void FailIfAnyGameWasBad(const fs::path& summary) {
+// The summary has all of the job's games, however often it was resumed.
+void Finish(const fs::path& out) {
+  const fs::path summary = out / "summary.jsonl";
   uint64_t games = 0;
   uint64_t bad = 0;
+  std::set<std::string> gifs;
   std::ifstream lines(summary);
   for (std::string line; std::getline(lines, line); ++games) {
-    bad += nlohmann::json::parse(line).count("error");
+    const nlohmann::json game = nlohmann::json::parse(line);
+    bad += game.count("error");
+    if (game.contains("gif")) gifs.insert(game.at("gif").get<std::string>());
   }
+  if (!lines.eof()) throw std::runtime_error("cannot read " + summary.string());
+  chess::RemoveStaleGifs(out, gifs);
   if (bad == 0) return;
   throw std::runtime_error(
       fmt::format("{} of {} games could not be read. The others are done: see {}", bad, games,
@@ -97,6 +106,6 @@ int main(int argc, char** argv) {
   lines_of("card").WriteTo(sinks::File(out / "index.html", {.header = kGalleryHead}));
   lines_of("problem").WriteTo(sinks::Logger());
   if (settings.counts) lines_of("counts").WriteTo(sinks::File(out / "counts.jsonl"));
-  pipeline.OnCompletion([=] { FailIfAnyGameWasBad(out / "summary.jsonl"); });
+  pipeline.OnCompletion([=] { Finish(out); });
   return RunJob(std::move(pipeline), argc, argv);
 }

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
 from stage import SAMPLES, Stage, item
 
 NAMES = [
@@ -30,6 +31,11 @@ def test_file_names_carry_the_players(stage: Stage) -> None:
     path = stage.gif(game_between("Van Nüss, Alfred", "Таль"))
     assert path == stage.out / "gifs/00001-Van-Nüss-Alfred-vs-Таль.gif"
     assert path.is_file()
+
+
+def test_a_gif_names_itself_in_a_comment(stage: Stage) -> None:
+    with Image.open(stage.gif(game_between("Zoë", "B"))) as gif:
+        assert gif.info["comment"].decode() == "chess-heatmap gifs/00001-Zoë-vs-B.gif"
 
 
 def test_file_names_are_safe_and_never_collide(stage: Stage) -> None:

@@ -13,6 +13,7 @@ from PIL import Image
 from stage import BYRNE_FISCHER, SAMPLES, SHARED, Stage
 from test_splitter import CASES
 
+from dashboard.conftest import browser, page  # noqa: F401
 from e2e.harness import HEADRACE, INSTALL_SECONDS, json_lines, wait_until
 
 JOB = ("chess-heatmap", "--out", "out")
@@ -69,9 +70,65 @@ def test_the_samples_become_gifs_a_summary_and_a_gallery(headrace):
     for game in games:
         with Image.open(out / game["gif"]) as gif:
             assert gif.n_frames == game["plies"] + 1
-    page = (out / "index.html").read_text()
-    assert page.startswith("<!DOCTYPE html>")
-    assert list(map(unquote, re.findall(r'<img src="(.+?)"', page))) == [g["gif"] for g in games]
+    html = (out / "index.html").read_text()
+    assert html.startswith("<!DOCTYPE html>")
+    assert list(map(unquote, re.findall(r'<img src="(.+?)"', html))) == [g["gif"] for g in games]
+
+
+def test_the_gallery_counts_and_links_its_bad_games_and_has_a_search(headrace, page):  # noqa: F811
+    games = [f'[White "Player{number}"]\n1. e4 *' for number in range(1, 51)]
+    games[6] = '[White "Zoë"]\n[Black "André"]\n1. d4 *'
+    games[39] = '[White "<b>Bold"]\n1. e4 Ke7 *'
+    games[49] = "1. e5 *"
+    headrace.write("club.pgn", "\n\n".join(games))
+    assert run(headrace, "club.pgn").returncode == 1
+    page.open((headrace.work / "out/index.html").as_uri())
+
+    def in_view(selector):
+        box = "const box = document.querySelector(arguments[0]).getBoundingClientRect();"
+        fits = "return box.height > 0 && box.top >= 0 && box.bottom <= innerHeight + 1"
+        return page.browser.execute_script(box + fits, selector)
+
+    assert page.text("#count") == "50 games, 2 bad"
+    assert page.texts("#bad-games li") == [
+        "club.pgn, game 40 (<b>Bold vs Black): illegal move Ke7 at Black's move 1",
+        "club.pgn, game 50 (White vs Black): illegal move e5 at White's move 1",
+    ]
+    assert in_view("header") and not in_view("#game-40")
+
+    page.type("search", "andre  ZOE")
+    assert page.texts("article:not([hidden]) h2") == ["Zoë vs André"]
+    assert page.text("#found") == "1 game found"
+    assert not in_view("article")
+
+    page.click("//a[.='club.pgn, game 40']")
+    page.wait_for(lambda: in_view("#game-40"))
+    assert len(page.texts("article:not([hidden])")) == 50
+    page.type("search", "illegal")
+    assert page.text("#found") == "2 games found"
+    assert not page.complaints()
+
+
+def test_a_second_run_removes_the_gifs_of_the_first_and_nothing_else(headrace):
+    headrace.write("first.pgn", '1. e4 *\n1. d4 *\n[White "Zoë"]\n1. c4 *\n1. f4 *\n1. g4 *')
+    run(headrace, "first.pgn")
+    folder = headrace.work / "out/gifs"
+    first, _, _, killed, linked = gifs(headrace)
+    killed.rename(folder / f".{killed.name}.part")
+    linked.symlink_to(linked.rename(headrace.work / "favourite.gif"))
+    (folder / "00008-A-vs-B.gif").mkdir()
+    Image.new("P", (1, 1)).save(folder / "00009-White-vs-Black.gif")
+    for copy in ("00001-White-vs-Black-best.gif", "00001-White-vs-Black"):
+        (folder / copy).write_bytes(first.read_bytes())
+    own = {linked.name, "00008-A-vs-B.gif", "00009-White-vs-Black.gif"}
+    own |= {"00001-White-vs-Black-best.gif", "00001-White-vs-Black"}
+
+    # The second game has the name of one that was drawn, and is bad now.
+    headrace.write("second.pgn", "1. e4 *\n1. e5 *")
+    assert "1 of 2 games" in run(headrace, "second.pgn").stderr
+    assert {file.name for file in folder.iterdir()} == own | {first.name}
+    assert run(headrace, "--no-gif", "first.pgn").returncode == 0
+    assert {file.name for file in folder.iterdir()} == own
 
 
 def test_options_reach_the_picture(headrace, tmp_path, monkeypatch):
@@ -160,13 +217,14 @@ def test_one_long_game_leaves_no_worker_idle(member):
 
 
 @pytest.mark.parametrize("victim", ["job", "member"])
-def test_a_killed_job_resumes_without_redoing_finished_games(member, victim):
+def test_a_killed_job_resumes_without_redoing_finished_games(member, victim, monkeypatch):
     count, last_safe = 200, 20
     pipe = hold_up(member, count)
+    stale = Stage(member.work / "out", monkeypatch).gif(b'[White "Earlier"] 1. e4 *')
     member.write("games.pgn", BYRNE_FISCHER[BYRNE_FISCHER.index(b"1. Nf3") :] * count)
     job = member.submit(*JOB, "--workers", 2, "games.pgn", timeout=INSTALL_SECONDS)
     wait_until(lambda: len(output(member)) > count * 0.9, "most of the games")
-    drawn = {gif: gif.stat().st_mtime_ns for gif in gifs(member)[:last_safe]}
+    drawn = {gif: gif.stat().st_mtime_ns for gif in gifs(member)[:last_safe] if gif != stale}
     pipe.unlink()
     if victim == "job":
         os.kill(member.status(job)["parts"][0]["pid"], signal.SIGKILL)

@@ -24,6 +24,8 @@ def record(path: str, titles: Titles, options: Options) -> Iterator[Callable[[Po
     # The name is UTF-8 on disk, as the gallery's links are, whatever the worker's locale.
     with _replacing(options.out / os.fsdecode(path.encode())) as file:
         writer = GifWriter(file, layout.size, options.ply_ms)
+        # By this, stale_gifs.cc tells the job's files from the user's, and from copies of them.
+        writer.comment(f"chess-heatmap {path}".encode())
         yield lambda position: writer.add(painter.paint(position))
         writer.finish(options.ply_ms + _FINAL_PAUSE_MS)
 

@@ -1,4 +1,4 @@
-"""A game's card in the gallery: one line of HTML, styled by gallery_head.html."""
+"""A game's card in the gallery: one line of HTML, which gallery_head.html styles and searches."""
 
 from html import escape
 from urllib.parse import quote
@@ -16,8 +16,8 @@ def game_card(titles: Titles, source: str, plies: int, gif: str | None) -> str:
     return f"<article>{picture}{_text(titles, titles.details, f'{source} · {length}')}</article>"
 
 
-def bad_game_card(titles: Titles, source: str, error: str) -> str:
-    return f'<article class="bad">{_text(titles, error, source)}</article>'
+def bad_game_card(titles: Titles, source: str, error: str, index: int) -> str:
+    return f'<article class="bad" id="game-{index + 1}">{_text(titles, error, source)}</article>'
 
 
 def _text(titles: Titles, *lines: str) -> str:

@@ -44,6 +44,9 @@ class GifWriter:
         screen = struct.pack("<HHBBB", *size, _GLOBAL_PALETTE_OF_256, palette.PAGE, 0)
         file.write(b"GIF89a" + screen + palette.RGB + _LOOP_FOREVER)
 
+    def comment(self, text: bytes) -> None:
+        self._file.write(b"!\xfe" + _blocks(text))
+
     def add(self, frame: Frame) -> None:
         if self._pending:
             self._write(self._pending, self._frame_ms)
@@ -58,9 +61,14 @@ class GifWriter:
         delay = max(_MIN_CENTISECONDS, min((milliseconds + 5) // 10, 0xFFFF))
         control = struct.pack("<BHB", _KEEP_FRAME_WITH_TRANSPARENCY, delay, palette.TRANSPARENT)
         place = struct.pack("<4HBB", 0, frame.top, self._width, frame.height, 0, _BITS_PER_PIXEL)
-        data = bytearray(b"!\xf9\x04" + control + b"\0," + place)
-        for start in range(0, len(frame.lzw), _MAX_BLOCK):
-            block = frame.lzw[start : start + _MAX_BLOCK]
-            data.append(len(block))
-            data += block
-        self._file.write(data + b"\0")
+        self._file.write(b"!\xf9\x04" + control + b"\0," + place + _blocks(frame.lzw))
+
+
+def _blocks(content: bytes) -> bytearray:
+    data = bytearray()
+    for start in range(0, len(content), _MAX_BLOCK):
+        block = content[start : start + _MAX_BLOCK]
+        data.append(len(block))
+        data += block
+    data.append(0)
+    return data

@@ -42,7 +42,7 @@ def _report(item: bytes, options: Options) -> dict[str, str]:
     except BadGameError as error:
         return {
             "summary": _json(identity | {"error": str(error)}),
-            "card": bad_game_card(titles, source, str(error)),
+            "card": bad_game_card(titles, source, str(error), header["index"]),
             "problem": f"{source}: {error}",
         }
     summary = identity | {"plies": outcome.plies, "sha256": outcome.sha256}
