@@ -1,59 +1,53 @@
-"""docs/cli.md has the commands and flags that --help has, each in its place, and no others."""
+"""docs/cli.md has the commands and jobs that --help has, and the guides name no other flags."""
 
 import re
-from collections import defaultdict
 
 from e2e.harness import BUILD
-from manual.pages import read
+from manual.pages import PAGES, prose
 
-FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
-ROW = re.compile(r"^\| `([a-z][a-z -]*[a-z])(?: [^`]*)?` \|", re.MULTILINE)
-JOBS = BUILD / "libexec/headrace/jobs"
-
-
-def flags_in_help(text):
-    names = " ".join(re.findall(r"^  (-\S+)", text, re.MULTILINE))
-    return set(FLAG.findall(names)) - {"-h", "--help"}
+FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+JOBS = sorted(job.name for job in (BUILD / "libexec/headrace/jobs").iterdir())
+# These describe ./dev and the benchmarks too.
+FOR_DEVELOPERS = {"docs/architecture.md", "docs/formats.md", "docs/performance.md"}
 
 
-def commands_in_help(headrace, path=()):
-    """The flags of each command that has none below it."""
+def help_by_command(headrace, path=()):
+    """The help of each command that has none below it."""
     text = headrace.ok(*path, "--help")
-    has_commands = not path or "SUBCOMMAND" in text
-    if not has_commands:
-        return {" ".join(path): flags_in_help(text)}
+    if path and "SUBCOMMAND" not in text:
+        return {" ".join(path): text}
     found = {}
     for name in re.findall(r"^  ([a-z][a-z-]*) ", text, re.MULTILINE):
-        found |= commands_in_help(headrace, (*path, name))
+        found |= help_by_command(headrace, (*path, name))
     return found
 
 
-def flags_by_heading():
-    """A third-level heading lists the commands or jobs that take the flags below it."""
-    flags = defaultdict(set)
-    sections = re.findall(r"^### ([^\n]*)\n(.*?)(?=^#|\Z)", read("docs/cli.md"), re.M | re.S)
-    for heading, text in sections:
-        for name in heading.split(", "):
-            flags[name] |= set(FLAG.findall(" ".join(re.findall(r"`([^`]*)`", text))))
-    return flags
+def first_column(heading):
+    """The names in the first column of the table under that heading of the page."""
+    section = prose("docs/cli.md").partition(f"# {heading}\n")[2].partition("\n#")[0]
+    cells = re.findall(r"^\|([^|]*)", section, re.MULTILINE)
+    return sorted(re.findall(r"`([^`]*)`", " ".join(cells)))
 
 
-def test_commands_and_their_flags(headrace):
-    sections = flags_by_heading()
-    documented = {row[1]: set(FLAG.findall(row[0])) for row in ROW.finditer(read("docs/cli.md"))}
-    documented = {name: flags | sections[name] for name, flags in documented.items()}
-    assert documented == commands_in_help(headrace)
+def test_the_page_lists_every_command(headrace):
+    assert first_column("Command line") == sorted(help_by_command(headrace))
 
 
-def test_flags_for_any_command(headrace):
-    introduction = read("docs/cli.md").partition("\n## ")[0]
-    assert set(FLAG.findall(introduction)) - {"--help"} == flags_in_help(headrace.ok("--help"))
+def test_the_page_lists_every_shipped_job():
+    assert first_column("Shipped jobs") == JOBS
 
 
-def test_shipped_jobs_and_their_flags(headrace):
-    shipped = {
-        job.name: flags_in_help(headrace.ok("run", job.name, "--help")) for job in JOBS.iterdir()
-    }
-    documented = flags_by_heading()
-    del documented["start"], documented["submit"]
-    assert documented == shipped
+def test_every_flag_in_the_guides_exists(headrace):
+    helps = [
+        headrace.ok("--help"),
+        *help_by_command(headrace).values(),
+        *(headrace.ok("run", job, "--help") for job in JOBS),
+    ]
+    known = set(FLAG.findall("\n".join(helps)))
+    unknown = [
+        (page, flag)
+        for page in PAGES
+        for flag in FLAG.findall(re.sub(r"`cmake [^`]*`", "", prose(page)))
+        if page not in FOR_DEVELOPERS and flag not in known
+    ]
+    assert unknown == []

@@ -1,4 +1,4 @@
-"""The README, the tutorial and the references of both DSLs, followed as a reader would.
+"""The README and the guides that have a walk-through, followed as a reader would.
 
 Each `python` block opens with a comment naming a file. It is saved under that name, and must be run
 or imported. Only docs/ends.md has others, which need a server: they must build their pipeline.
@@ -56,7 +56,7 @@ def shell(headrace, command):
         "docs/tutorial.md",
         "docs/pipelines.md",
         "docs/state.md",
-        "docs/dsl.md",
+        "docs/on-call.md",
         ENDS,
         "docs/connectors.md",
     ],

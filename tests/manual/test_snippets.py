@@ -36,7 +36,7 @@ def test_every_cpp_block_is_an_excerpt_of_a_source_file():
     assert strays == []
 
 
-def test_the_pipeline_of_the_readme(member):
+def test_the_pipeline_that_estimates_pi(member):
     shutil.copytree(REPOSITORY / "jobs/pi2/python", member.work / "python")
     member.publish("points", ["1,1", "0,0", "0.5,0.5", "0.6,0.6"])
     job = member.submit(SNIPPETS, "pi")
@@ -61,7 +61,7 @@ def test_own_aggregate_and_timer(headrace):
 
 
 def test_a_handler_file(headrace):
-    (commands,) = [text for _, text in blocks("docs/python.md") if "cat > shout.py" in text]
+    (commands,) = [text for _, text in blocks("docs/handlers.md") if "cat > shout.py" in text]
     headrace.write("shout.py", commands.partition("<<'END'\n")[2].partition("END\n")[0])
     assert published(headrace, "shout") == [("out", "HELLO")]
 
