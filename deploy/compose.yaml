@@ -12,7 +12,12 @@ x-member: &member
     - --token-file=/run/secrets/token
     - --tls-cert=/run/secrets/tls.crt
     - --tls-key=/run/secrets/tls.key
+  # A secret that is added here and at the end is one that jobs can name.
   secrets: [token, tls.crt, tls.key]
+  environment:
+    HEADRACE_SECRETS: /run/secrets
+  # A quarter of it is each job's default --state-memory.
+  mem_limit: 2g
   depends_on:
     kafka:
       condition: service_healthy

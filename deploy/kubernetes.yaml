@@ -1,9 +1,10 @@
-# Three members on an existing Kafka. All that must last is in Kafka, so they need no volumes.
+# Three members on an existing Kafka. All that must last is in Kafka, so their volumes may go with them.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: headrace
 spec:
+  # Remove this line when keda.yaml does the scaling, or each apply resets the number.
   replicas: 3
   selector:
     matchLabels: {app: headrace}
@@ -33,6 +34,8 @@ spec:
             - --tls-cert=/etc/headrace/secrets/tls.crt
             - --tls-key=/etc/headrace/secrets/tls.key
             - --log-json
+          env:
+            - {name: HEADRACE_SECRETS, value: /etc/headrace/job-secrets}
           ports:
             - {name: api, containerPort: 7400}
             - {name: dashboard, containerPort: 7401}
@@ -42,7 +45,9 @@ spec:
           # There is no liveness probe: a member that waits for Kafka gains nothing by a restart.
           resources:
             # The CPU limit sets the default number of workers in each Python stage.
-            requests: {cpu: "2", memory: 2Gi}
+            # A quarter of the memory limit is each job's default --state-memory.
+            # The disk holds a copy of the state of the member's slots, and Python environments.
+            requests: {cpu: "2", memory: 2Gi, ephemeral-storage: 10Gi}
             limits: {cpu: "2", memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -52,10 +57,13 @@ spec:
             - {name: home, mountPath: /var/lib/headrace}
             - {name: tmp, mountPath: /tmp}
             - {name: secrets, mountPath: /etc/headrace/secrets, readOnly: true}
+            - {name: job-secrets, mountPath: /etc/headrace/job-secrets, readOnly: true}
       volumes:
         - {name: home, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
         - {name: secrets, secret: {secretName: headrace, defaultMode: 0440}}
+        - name: job-secrets
+          secret: {secretName: headrace-jobs, optional: true, defaultMode: 0440}
 ---
 apiVersion: v1
 kind: Service
@@ -65,6 +73,18 @@ spec:
   selector: {app: headrace}
   ports:
     - {name: api, port: 7400, targetPort: api}
+    - {name: dashboard, port: 7401, targetPort: dashboard}
+---
+# Resolves to every member, ready or not, so that Prometheus can scrape each.
+apiVersion: v1
+kind: Service
+metadata:
+  name: headrace-members
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app: headrace}
+  ports:
     - {name: dashboard, port: 7401, targetPort: dashboard}
 ---
 apiVersion: policy/v1

@@ -17,6 +17,7 @@ import pytest
 import yaml
 from dockerfile_parse import DockerfileParser
 
+from deploy.promtool import ALERTS, SCALER, promtool
 from e2e.harness import HEADRACE, PATIENCE, REPOSITORY
 from e2e.network import free_address, make_secrets
 
@@ -25,13 +26,13 @@ UNIT = (DEPLOY / "headrace.service").read_text()
 CONFIG = (DEPLOY / "member.toml").read_text()
 COMPOSE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
 MANIFESTS = {
-    manifest["kind"]: manifest
+    (manifest["kind"], manifest["metadata"]["name"]): manifest
     for manifest in yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text())
 }
-POD = MANIFESTS["Deployment"]["spec"]["template"]
+POD = MANIFESTS["Deployment", "headrace"]["spec"]["template"]
 (CONTAINER,) = POD["spec"]["containers"]
 with (DEPLOY / "Dockerfile").open("rb") as dockerfile:
-    # The last of each instruction, which is that of the final stage.
+    # The last of each instruction, which is what the image runs with.
     IMAGE = {
         step["instruction"]: step["value"]
         for step in DockerfileParser(fileobj=dockerfile).structure
@@ -54,7 +55,7 @@ def flags(text):
 
 def test_systemd_accepts_the_unit(tmp_path):
     unit = tmp_path / "headrace.service"
-    unit.write_text(UNIT.replace("/usr/bin/headrace", f'"{HEADRACE}"'))
+    unit.write_text(UNIT.replace("ExecStart=headrace", f'ExecStart="{HEADRACE}"'))
     verify = ["systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit]
     result = subprocess.run(verify, capture_output=True, text=True)
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
@@ -69,13 +70,45 @@ def test_the_compose_file_fits_its_schema():
 def test_the_manifests_fit_their_schemas_and_each_other():
     for manifest in MANIFESTS.values():
         kubernetes_validate.validate(manifest, "1.30", strict=True)
-    service = MANIFESTS["Service"]["spec"]
+    service = MANIFESTS["Service", "headrace"]["spec"]
     assert service["selector"] == POD["metadata"]["labels"]
     ports = {port["name"]: port["containerPort"] for port in CONTAINER["ports"]}
     assert {port["targetPort"] for port in service["ports"]} == set(ports)
     assert f"--listen=0.0.0.0:{ports['api']}" in CONTAINER["args"]
     probed = ports[CONTAINER["readinessProbe"]["httpGet"]["port"]]
     assert f"--dashboard=0.0.0.0:{probed}" in CONTAINER["args"]
+
+
+def test_jobs_look_for_secrets_where_they_are_mounted():
+    variables = {variable["name"]: variable["value"] for variable in CONTAINER["env"]}
+    mounts = {mount["name"]: mount["mountPath"] for mount in CONTAINER["volumeMounts"]}
+    assert variables["HEADRACE_SECRETS"] == mounts["job-secrets"]
+    assert set(mounts) == {volume["name"] for volume in POD["spec"]["volumes"]}
+
+
+def test_the_scaler_fits_the_deployment_and_the_autoscalers_schema():
+    name = SCALER["scaleTargetRef"]["name"]
+    assert ("Deployment", name) in MANIFESTS
+    # As KEDA makes it.
+    autoscaler = {
+        "scaleTargetRef": {"kind": "Deployment", "name": name},
+        "minReplicas": SCALER["minReplicaCount"],
+        "maxReplicas": SCALER["maxReplicaCount"],
+        **SCALER["advanced"]["horizontalPodAutoscalerConfig"],
+    }
+    kind = {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler"}
+    manifest = kind | {"metadata": {"name": name}, "spec": autoscaler}
+    kubernetes_validate.validate(manifest, "1.30", strict=True)
+
+
+@pytest.mark.parametrize("discovery", ["static_configs", "dns_sd_configs"])
+def test_promtool_accepts_the_scrape_config(tmp_path, discovery):
+    config = (DEPLOY / "prometheus.yaml").read_text().replace("# dns_sd", "dns_sd")
+    config = re.sub(rf"^ +(?!{discovery})\w+_configs: .*", "", config, flags=re.MULTILINE)
+    (tmp_path / "prometheus.yaml").write_text(config)
+    (tmp_path / ALERTS.name).symlink_to(ALERTS)
+    make_secrets(tmp_path / "secrets")
+    promtool("check", "config", tmp_path / "prometheus.yaml")
 
 
 def test_the_image_is_the_one_that_the_others_expect(headrace):
