@@ -10,11 +10,12 @@ import site
 import sys
 from pathlib import Path
 
-import stage_uv
 from stage_interpreter import Python
 from stage_pip_settings import PipSettings
 from stage_recipe import PYLOCK, PYPROJECT, REQUIREMENTS, UV_LOCK, Recipe
 from stage_steps import SetupError, StepError, Steps, note
+from stage_tools import bundled_wheel
+from stage_uv import UV
 
 # With one of these, pip would look elsewhere than uv, and could find a stranger's package there.
 UV_SOURCES = ("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS")
@@ -69,7 +70,7 @@ class Installer:
             return
         # ensurepip takes seconds over this, which is longer than uv needs for most stages.
         for package in ("pip", "setuptools"):
-            if wheel := stage_uv.bundled_wheel(package):
+            if wheel := bundled_wheel(package):
                 shutil.unpack_archive(wheel, _packages_of(venv), "zip")
         for name in ("pip", "pip3", f"pip3.{self._python.version[1]}"):
             (venv / "bin" / name).write_text(PIP_COMMAND)
@@ -128,19 +129,19 @@ class Installer:
             return f"uv does not take pip's setting {unknown[0]}"
         if self._sees_system and (name := _held_by_system(lines)):
             return f"uv would not use the system's {name}"
-        if stage_uv.find():
+        if UV.find():
             return None
         listed = [line for line in lines if line and not line.startswith("#")]
         if "--no-index" in listed or all(map(os.path.exists, listed)):
             return "it needs no index, and uv is not installed"
         with contextlib.suppress(StepError):
-            stage_uv.provide(self._steps)
+            UV.provide(self._steps)
             return None
         return "uv is not on PATH and cannot be fetched"
 
     def _run_uv(self, venv: Path, verb: str, arguments: list[str], *, with_sources: bool) -> None:
         try:
-            uv = stage_uv.provide(self._steps)
+            uv = UV.provide(self._steps)
         except StepError as error:
             raise SetupError(
                 f"{self._recipe.source} needs uv, which is not on the member's PATH and cannot be "
