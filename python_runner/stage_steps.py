@@ -113,6 +113,8 @@ class Steps:
         last_lines = "\n".join(tail.decode(errors="replace").splitlines()[-OUTPUT_LINES_KEPT:])
         if status != "0":
             self.check()
+            if time.monotonic() > deadline:
+                raise StepError(f"{step} was ended after its limit of {seconds:g} s:\n{last_lines}")
             raise StepError(f"{step} failed with status {status or 'unknown'}:\n{last_lines}")
         return last_lines
 
