@@ -8,6 +8,7 @@ from collections import deque
 from time import monotonic_ns, thread_time_ns
 
 from headrace_worker import _link
+from headrace_worker.awaits import Awaits
 from headrace_worker.calls import Call
 
 TYPE_CHECKING = False
@@ -24,6 +25,7 @@ class Server:
         self._handler = handler
         self._share = share
         self._loop = asyncio.new_event_loop()
+        self._awaits = Awaits(self._loop)
         asyncio.set_event_loop(self._loop)
         self._room = asyncio.Semaphore(handler.spec.concurrency)
         self._open: deque[tuple[Call, asyncio.Future[Any]]] = deque()
@@ -82,9 +84,11 @@ class Server:
     async def _run(self, columns: list[Any]) -> list[Any]:
         seconds = self._handler.spec.timeout_ms / 1000
         limit = asyncio.timeout(seconds or None)
+        work = self._handler.run_async(columns)
+        self._awaits.calls.add(work)
         try:
             async with limit:
-                return await self._handler.run_async(columns)
+                return await work
         except TimeoutError as error:
             if not limit.expired():
                 raise
@@ -92,3 +96,5 @@ class Server:
             trace = error.__context__.__traceback__ if error.__context__ else None
             overdue = TimeoutError(f"the handler passed its timeout of {seconds:g} s")
             raise overdue.with_traceback(trace) from None
+        finally:
+            self._awaits.calls.remove(work)

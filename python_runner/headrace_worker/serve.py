@@ -62,16 +62,21 @@ def _serve(spec: SimpleNamespace) -> None:
     except BaseException as error:
         flag = "outage" if is_outage(error, spec.retry_on) else ""
         _link.send(describe(error), flag, 0, 0, 0, [])
-        _link.receive()
+        wait_for_input()
         return
     _link.send(b"", "is_async" if handler.is_async else "", 0, 0, 0, [])
     if handler.is_async:
         run()
         return
-    while request := _link.receive():
+    while request := wait_for_input():
         _answer(Call(handler, *request))
         share.widen()
     handler.close()
+
+
+def wait_for_input() -> tuple[int, int, int, bool] | None:
+    """A profile knows an idle worker by this name."""
+    return _link.receive()
 
 
 def _answer(call: Call) -> None:

@@ -1,9 +1,11 @@
 // The extension module headrace_worker._link, whose functions _link.pyi describes.
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
@@ -72,10 +74,17 @@ Object Describe(const v1::Handler& spec) {
   return described;
 }
 
+// Under Yama only an ancestor may trace a process, and the profiler is a child of the member.
+void AllowProfiler() {
+  if (const char* member = std::getenv("HEADRACE_MEMBER_PID"))
+    prctl(PR_SET_PTRACER, std::strtoul(member, nullptr, 10), 0UL, 0UL, 0UL);
+}
+
 Object Connect(PyObject* /*arguments*/) {
   for (const int descriptor : {kWorkerSocket, kWorkerResults, kWorkerCrashReport, kWorkerInput})
     fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   KeepFreedMemory();
+  AllowProfiler();
   stream = new JobStream();
   const std::optional<v1::WorkerRequest> request = NextRequest();
   if (!request) return None();
