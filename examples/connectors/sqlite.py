@@ -27,6 +27,10 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def rowid_after(position: int | None) -> int:
+    return -(2**63) if position is None else position + 1
+
+
 class SqliteSource(hr.Source[Row]):
     """Each table is a split, and a rowid its position, so rows may only be added, in that order."""
 
@@ -44,14 +48,18 @@ class SqliteSource(hr.Source[Row]):
         query = f"SELECT rowid, * FROM {quoted(split)} WHERE rowid >= ? ORDER BY rowid LIMIT ?"
         with closing(connect(self.path)) as database:
             while True:
-                first = -(2**63) if position is None else position + 1
-                cursor = database.execute(query, [first, self.batch])
+                cursor = database.execute(query, [rowid_after(position), self.batch])
                 names = [column[0] for column in cursor.description[1:]]
                 if rows := cursor.fetchall():
                     position = rows[-1][0]
                 elif self.bounded:
                     return
                 yield [dict(zip(names, row[1:], strict=True)) for row in rows], position
+
+    def backlog(self, split: str, position: int | None) -> int:
+        query = f"SELECT count(*) FROM {quoted(split)} WHERE rowid >= ?"
+        with closing(connect(self.path)) as database:
+            return int(database.execute(query, [rowid_after(position)]).fetchone()[0])
 
 
 class SqliteSink(hr.Sink[Row]):

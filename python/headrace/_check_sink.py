@@ -86,12 +86,12 @@ class _SinkCopy:
             sys.modules["headrace_worker.connectors.sink_server"].checked_sink(sink)
             sink.context = SinkContext(writer)
             sink.open()
-        self._sinks[writer].context.refused = []
+        self._sinks[writer].context._refused = []
         return self._sinks[writer]
 
     @staticmethod
     def _refused(sink: Sink[Any]) -> list[str]:
-        return [text_of(item) for item, _ in sink.context.refused]
+        return [text_of(item) for item, _ in sink.context._refused]
 
     @contextmanager
     def _traced(self, sink: Sink[Any], method: str, dies: Line | None) -> Iterator[None]:

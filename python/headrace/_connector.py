@@ -39,6 +39,13 @@ class Source(Generic[T]):
         or bring it to a copy that did not yield that position.
         """
 
+    def backlog(self, split: str, position: Any) -> int | None:
+        """How many items wait after that position, or None if that is not known.
+
+        It is asked between yields, at most once a second. An exception only goes to the log.
+        """
+        return None
+
 
 @dataclass(frozen=True)
 class Load:
@@ -60,11 +67,11 @@ class SinkContext:
     """`prepare` may set it, and finds it as the last commit left it."""
     last: bool = False
     """The input has ended, or the job is stopping. Several calls may see it."""
-    refused: list[tuple[Any, str]] = field(default_factory=list, repr=False)
+    _refused: list[tuple[Any, str]] = field(default_factory=list, init=False, repr=False)
 
     def reject(self, item: Any, reason: str) -> None:
         """Makes a dead letter. `publish` must do so again for a load that is published already."""
-        self.refused.append((item, str(reason)))
+        self._refused.append((item, str(reason)))
 
 
 class Sink(Generic[T]):

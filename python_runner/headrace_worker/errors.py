@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from types import TracebackType
     from typing import Any
 
@@ -53,14 +53,15 @@ def is_rejection(value: object) -> bool:
     return getattr(type(value), "_headrace_meaning", None) == "reject"
 
 
-def is_outage(error: BaseException, names: list[str]) -> bool:
-    """Whether it is a `headrace.Retry`, or has one of the stage's `retry_on` among its classes."""
+def is_outage(error: BaseException, retry_on: Sequence[type | str]) -> bool:
+    """Whether it is a `headrace.Retry`, or of one of those classes, given or named."""
     if getattr(type(error), "_headrace_meaning", None) == "retry":
         return True
-    if any(_has_name(type(error), name) for name in names):
-        return True
+    for each in retry_on:
+        if _has_name(type(error), each) if isinstance(each, str) else isinstance(error, each):
+            return True
     group = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return any(is_outage(member, names) for member in group)
+    return any(is_outage(member, retry_on) for member in group)
 
 
 def advice_on_outage(error: BaseException) -> bytes:

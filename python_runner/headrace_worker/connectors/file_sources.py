@@ -3,53 +3,67 @@
 from __future__ import annotations
 
 import itertools
-import math
 import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from headrace._connector import Source
 from headrace._handlers import Fault, Retry, needs
 from headrace_worker.connectors import arrow_columns, partitions
 from headrace_worker.connectors.places import BLOCK_BYTES, Disk, Place
+from headrace_worker.connectors.source_server import BuiltInSource
 from headrace_worker.pipeline.wire import Message
 
 MAX_FILE_SPLITS = 512  # Each keeps a file open.
-
-
-def _files(place: Place, pattern: str) -> list[str]:
-    if files := place.matching(pattern):
-        return files
-    raise Fault(f"there is no file {pattern}: check the path")
 
 
 def _folded(name: str) -> str:
     return re.sub("[ -]", "_", name.strip().lower())
 
 
-class Blocks(Source[bytes]):
+class _Files(BuiltInSource):
+    def __init__(self, place: Place, pattern: str, *, split_per_file: bool) -> None:
+        self._place, self._pattern, self._split_per_file = place, pattern, split_per_file
+        self._remarks: Message = {}
+        self._later: dict[str, int] = {}
+
+    def remarks(self) -> Message:
+        return self._remarks
+
+    def files(self) -> list[str]:
+        if not (sizes := self._place.matching(self._pattern)):
+            raise Fault(f"there is no file {self._pattern}: check the path")
+        total, ends = sum(sizes.values()), itertools.accumulate(sizes.values())
+        self._later = {path: total - end for path, end in zip(sizes, ends, strict=True)}
+        return list(sizes)
+
+    def bytes_after(self, path: str) -> int:
+        """Of the files that follow it in its split."""
+        if self._split_per_file:
+            return 0
+        if not self._later:  # Another worker has listed them.
+            self.files()
+        return self._later.get(path, 0)
+
+
+class Blocks(_Files):
     """Its splits are the files, which the engine may read in turn. A position is an offset."""
 
-    max_splits = math.inf
-
-    def __init__(self, place: Place, pattern: str) -> None:
-        self._place, self._pattern = place, pattern
-
     def splits(self) -> list[str]:
-        return _files(self._place, self._pattern)
+        return self.files()
 
     def read(self, split: str, position: Any) -> Iterator[tuple[list[bytes], int]]:
         with self._place.open(split) as file:
-            if file.seek(0, os.SEEK_END) < position:
+            if (size := file.seek(0, os.SEEK_END)) < position:
                 raise Fault(f"{split} is shorter than the part of it that the job has already read")
             file.seek(position)
             while block := file.read(BLOCK_BYTES):
                 position += len(block)
+                self._remarks = {"left_bytes": size - position + self.bytes_after(split)}
                 yield [block], position
 
 
-class _RowFiles(Source[Any]):
+class _RowFiles(_Files):
     """A position is a file, and how many of its rows have been read."""
 
     format = ""
@@ -57,11 +71,11 @@ class _RowFiles(Source[Any]):
     def __init__(
         self, place: Place, pattern: str, fields: list[Message] | None, *, split_per_file: bool
     ) -> None:
-        self._place, self._pattern, self._fields = place, pattern, fields
-        self._split_per_file = split_per_file
+        super().__init__(place, pattern, split_per_file=split_per_file)
+        self._fields = fields
 
     def splits(self) -> list[str]:
-        files = _files(self._place, self._pattern)
+        files = self.files()
         if self._split_per_file and len(files) > MAX_FILE_SPLITS:
             raise Fault(
                 f"{self._pattern} names {len(files)} files, and split_per_file takes at most "
@@ -70,13 +84,14 @@ class _RowFiles(Source[Any]):
         return files if self._split_per_file else [""]
 
     def read(self, split: str, position: Any) -> Iterator[tuple[Any, tuple[str, int]]]:
-        files = [split] if split else _files(self._place, self._pattern)
+        files = [split] if split else self.files()
         # A job that starts from a snapshot may have been given other files.
         last, done = position if position and position[0] in files else ("", 0)
         for path in (path for path in files if path >= last):
             row = done if path == last else 0
             try:
-                for rows in self.rows_of(path, row):
+                for rows, left in self.rows_of(path, row):
+                    self._remarks = {"place": f"{path}, row ", "first": row + 1, **left}
                     row += len(rows)
                     yield rows, (path, row)
             except (Fault, Retry, MemoryError):
@@ -85,11 +100,8 @@ class _RowFiles(Source[Any]):
                 cause = "it is cut short" if isinstance(error, EOFError) else error
                 raise Fault(f"{path} cannot be read as {self.format}: {cause}") from None
 
-    def locate(self, position: tuple[str, int], rows: int) -> tuple[str, int]:
-        """For a dead letter: where those rows are, and the number of the first."""
-        return f"{position[0]}, row ", position[1] - rows + 1
-
-    def rows_of(self, path: str, first: int) -> Iterator[Any]:
+    def rows_of(self, path: str, first: int) -> Iterator[tuple[Any, Message]]:
+        """Some rows, and the `left_items` or `left_bytes` of the split after them."""
         raise NotImplementedError
 
     def fields_by_column(self, path: str, columns: list[str]) -> dict[str, str]:
@@ -113,11 +125,13 @@ class Parquet(_RowFiles):
     format = "Parquet"
     BATCH_ROWS = 65_536
     BATCH_BYTES = 4 << 20
+    _rows_seen = _bytes_seen = 0  # Of the files that it has opened.
 
-    def rows_of(self, path: str, first: int) -> Iterator[Any]:
+    def rows_of(self, path: str, first: int) -> Iterator[tuple[Any, Message]]:
         pa, parquet = needs("pyarrow", "parquet"), needs("pyarrow.parquet", "parquet")
         is_local = isinstance(self._place, Disk)
         with pa.OSFile(path) if is_local else self._place.open(path) as source:
+            size = source.seek(0, os.SEEK_END)
             file = parquet.ParquetFile(
                 source,
                 pre_buffer=False,
@@ -130,11 +144,17 @@ class Parquet(_RowFiles):
             if first > file.metadata.num_rows:
                 raise Fault(f"{path} is shorter than the part of it that the job has already read")
             wanted = [name for name in fields if name in names]
+            self._rows_seen += file.metadata.num_rows
+            self._bytes_seen += size
+            # An exact count would have to open every file first.
+            later = self.bytes_after(path) * self._rows_seen // self._bytes_seen
+            left = file.metadata.num_rows - first + later
             for batch in self._batches(file, wanted or None, first):
+                left -= len(batch)
                 for name, value in folders.items():
                     batch = batch.append_column(name, pa.repeat(value, len(batch)))
                 batch = batch.rename_columns([fields.get(n, n) for n in batch.schema.names])
-                yield arrow_columns.with_times_read(batch, self._fields or [])
+                yield arrow_columns.with_times_read(batch, self._fields or []), {"left_items": left}
 
     def _batches(self, file: Any, columns: list[str] | None, first: int) -> Iterator[Any]:
         for index in range(file.num_row_groups):
@@ -154,8 +174,10 @@ class Avro(_RowFiles):
     format = "Avro"
     BATCH_ROWS = 4096
 
-    def rows_of(self, path: str, first: int) -> Iterator[Any]:
+    def rows_of(self, path: str, first: int) -> Iterator[tuple[Any, Message]]:
         with self._place.open(path) as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
             blocks = needs("fastavro", "avro").block_reader(file)
             schema = blocks.writer_schema
             fields, end = {}, file.tell()
@@ -168,7 +190,7 @@ class Avro(_RowFiles):
                     while rows := list(itertools.islice(records, self.BATCH_ROWS)):
                         if any(column != name for column, name in fields.items()):
                             rows = [{name: row[c] for c, name in fields.items()} for row in rows]
-                        yield rows
+                        yield rows, {"left_bytes": max(size - end, 0) + self.bytes_after(path)}
                 first = max(first - block.num_records, 0)
             if end != file.seek(0, os.SEEK_END):  # fastavro takes a torn count for the end.
                 raise EOFError

@@ -26,6 +26,8 @@ class ConnectorHandler:
     def __init__(self, spec: SimpleNamespace, server: SourceServer | SinkServer) -> None:
         self.spec = spec
         self._server = server
+        given: Any = server.retry_on
+        self._retry_on = [given] if isinstance(given, type | str) else given
         self._guard = ForkGuard()
 
     def build(self) -> None:
@@ -45,20 +47,10 @@ class ConnectorHandler:
                 reply, *more = server.answer(request, columns[1:])
                 return [server.codec.encode([reply]), *more]
             except (Exception, SystemExit) as error:
-                if _is_outage(error, server.retry_on):
+                if errors.is_outage(error, self._retry_on):
                     cause = "" if isinstance(error, Retry) else f"{type(error).__name__}: "
                     raise Retry(f"{cause}{error}") from None
                 raise errors.StateError(blame.error_text(error)) from None
-
-
-def _is_outage(error: BaseException, retry_on: Any) -> bool:
-    """As for a function, `retry_on` has classes or their names."""
-    failures = [retry_on] if isinstance(retry_on, type | str) else retry_on
-    if isinstance(error, tuple(each for each in failures if isinstance(each, type))):
-        return True
-    group = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    names = [each for each in failures if isinstance(each, str)]
-    return errors.is_outage(error, names) or any(_is_outage(each, failures) for each in group)
 
 
 def connector_handler(spec: SimpleNamespace) -> Any:
@@ -102,7 +94,7 @@ def _built_in(node: Message) -> Any:
 
         return ParquetFiles(place, end["name"], node["layout"])
     if end["format"] not in ("PARQUET", "AVRO"):
-        return file_sources.Blocks(place, end["name"])
+        return file_sources.Blocks(place, end["name"], split_per_file=settings["split_per_file"])
     source = file_sources.Parquet if end["format"] == "PARQUET" else file_sources.Avro
     fields = node["layout"]["item"]["parts"] if node["layout"]["spread"] else None
     return source(place, end["name"], fields, split_per_file=settings["split_per_file"])

@@ -24,8 +24,8 @@ class Place(Protocol):
     def under(self, folder: str) -> list[str]:
         """All files in a folder, at any depth. It ends in a slash, and need not exist."""
 
-    def matching(self, pattern: str) -> list[str]:
-        """A file, those in a folder, or those of a glob, in order, but for hidden ones."""
+    def matching(self, pattern: str) -> dict[str, int]:
+        """The sizes of a file, or of those in a folder or glob, in order, but for hidden ones."""
 
     def open(self, path: str) -> IO[bytes]: ...
     def read(self, path: str) -> bytes: ...
@@ -58,12 +58,22 @@ def _refuse_folder(error: OSError) -> None:
         raise Fault(f"cannot list the folder {error.filename}: {error.strerror}")
 
 
+def _size_of(path: str) -> int:
+    try:
+        return Path(path).stat().st_size
+    except OSError:  # Reading it will say why.
+        return 0
+
+
 class Disk:
     def under(self, folder: str) -> list[str]:
         folders = os.walk(folder, onerror=_refuse_folder, followlinks=True)
         return [str(Path(parent, name)) for parent, _, names in folders for name in names]
 
-    def matching(self, pattern: str) -> list[str]:
+    def matching(self, pattern: str) -> dict[str, int]:
+        return {path: _size_of(path) for path in self._paths(pattern)}
+
+    def _paths(self, pattern: str) -> list[str]:
         if Path(pattern).is_file():
             return [pattern]
         if Path(pattern).is_dir():
@@ -169,23 +179,33 @@ class Bucket:
         except errors.BotoCoreError as error:
             raise Fault(f"cannot use {path}: {_without_login(error)}") from None
 
-    def under(self, folder: str, most: int | None = None) -> list[str]:
+    def under(self, folder: str) -> list[str]:
+        return list(self._sizes(folder))
+
+    def _sizes(self, folder: str, most: int | None = None) -> dict[str, int]:
         with self._asking(folder) as where:
             pages = self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=where["Bucket"], Prefix=where["Key"], PaginationConfig={"MaxItems": most}
             )
-            keys = [each["Key"] for page in pages for each in page.get("Contents", ())]
-        return [f"s3://{where['Bucket']}/{key}" for key in keys if not key.endswith("/")]
+            return {
+                f"s3://{where['Bucket']}/{each['Key']}": each.get("Size", 0)
+                for page in pages
+                for each in page.get("Contents", ())
+                if not each["Key"].endswith("/")
+            }
 
-    def matching(self, pattern: str) -> list[str]:
+    def matching(self, pattern: str) -> dict[str, int]:
         start = re.split(WILDCARD, pattern)[0]
-        paths = self.under(start)
-        if pattern in paths:
-            return [pattern]
-        if start == pattern:
+        sizes = self._sizes(start)
+        if pattern in sizes:
+            paths = [pattern]
+        elif start == pattern:
             folder = f"{pattern.removesuffix('/')}/"
-            return _visible((path for path in paths if path.startswith(folder)), folder)
-        return _visible(filter(_expression_of(pattern).fullmatch, paths), fixed_folder(pattern))
+            paths = _visible((path for path in sizes if path.startswith(folder)), folder)
+        else:
+            fitting = filter(_expression_of(pattern).fullmatch, sizes)
+            paths = _visible(fitting, fixed_folder(pattern))
+        return {path: sizes[path] for path in paths}
 
     def open(self, path: str) -> IO[bytes]:
         with self._asking(path) as where:
@@ -216,7 +236,7 @@ class Bucket:
                 self._client.upload_fileobj(file, **where)
 
     def exists(self, path: str) -> bool:
-        return path in self.under(path, 1)
+        return path in self._sizes(path, 1)
 
     def remove(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -227,7 +247,7 @@ class Bucket:
         self.remove(self.under(folder))
 
     def check(self, path: str) -> None:
-        self.under(path, 1)
+        self._sizes(path, 1)
 
 
 def _without_login(error: Exception) -> str:

@@ -43,7 +43,7 @@ class SinkServer:
         if writer not in self._sinks and request["action"] != "open":
             self._replaced.add(writer)
         sink = self._sinks.pop(writer) if writer in self._sinks else self._opened(writer)
-        sink.context.refused = []
+        sink.context._refused = []
         reply: Message = {}
         try:
             if request["action"] == "prepare":
@@ -60,7 +60,7 @@ class SinkServer:
                 sink.close()
             raise
         self._sinks[writer] = sink
-        refused = [blame.item_text(part) for pair in sink.context.refused for part in pair]
+        refused = [blame.item_text(part) for pair in sink.context._refused for part in pair]
         return [reply | {"refused": refused}]
 
     def close(self) -> None:

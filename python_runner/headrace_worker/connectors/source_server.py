@@ -9,12 +9,21 @@ from typing import Any
 
 from headrace._connector import Source
 from headrace_worker.connectors import arrow_columns
+from headrace_worker.connectors.backlog import Backlog
 from headrace_worker.errors import ContractError
 from headrace_worker.pipeline import frames
 from headrace_worker.pipeline.codec import Codec
 from headrace_worker.pipeline.wire import NUMBER_FORMATS, Layout, Message, Ragged
 
 MAX_SPLITS = 4096
+
+
+class BuiltInSource(Source[Any]):
+    """One of Headrace's own, which may have any number of splits."""
+
+    def remarks(self) -> Message:
+        """On what it has just yielded: fields of the reply, such as `left_bytes`."""
+        raise NotImplementedError
 
 
 @dataclass
@@ -32,6 +41,7 @@ class SourceServer:
         self._fields = item["parts"] if layout.spread else []
         self._readings: dict[str, _Reading] = {}
         self._acknowledges = type(self._source).acknowledge is not Source.acknowledge
+        self._backlog = Backlog(self._source)
 
     def answer(self, request: Message, _columns: list[Any]) -> list[Any]:
         """The reply, and then the items: as the layout's columns, or as encoded values."""
@@ -62,17 +72,18 @@ class SourceServer:
 
     def _yielded(self, split: str, before: Any, pair: Any) -> list[Any]:
         items, position = checked_yield(self._source, before, pair)
-        if locate := getattr(self._source, "locate", None):
-            place, first = locate(position, len(items))
-        else:
-            place, first = f"the split {split!r}, after the position {before!r:.200}, item ", 1
         reply = {
             "position": encoded_position(self.codec, position),
             "repeats": self._source.repeats,
             "acknowledges": self._acknowledges,
-            "place": place,
-            "first": first,
+            # For a dead letter: where the items are, and the number of the first.
+            "place": f"the split {split!r}, after the position {before!r:.200}, item ",
+            "first": 1,
         }
+        if isinstance(self._source, BuiltInSource):
+            reply |= self._source.remarks()
+        elif (left := self._backlog.after(split, position, len(items))) is not None:
+            reply["left_items"] = left
         return self._with_items(reply, items)
 
     def _with_items(self, reply: Message, items: frames.Frame | list[Any]) -> list[Any]:
@@ -92,7 +103,8 @@ def checked_splits(source: Source[Any]) -> list[str]:
     given = source.splits()
     splits = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
     is_valid = all(type(name) is str for name in splits) and len(set(splits)) == len(splits)
-    if not is_valid or not 1 <= len(splits) <= getattr(source, "max_splits", MAX_SPLITS):
+    is_few = len(splits) <= MAX_SPLITS or isinstance(source, BuiltInSource)
+    if not (splits and is_valid and is_few):
         raise ContractError(
             f"a source has a list of 1 to {MAX_SPLITS} splits, each with a str of its own as its "
             f"name, and not {splits or given!r:.200}"
