@@ -27,6 +27,11 @@ def note(cls: type) -> str:
     return name_of(cls)
 
 
+def makes_functions(value: object) -> bool:
+    """Whether it is a class whose instances can be called."""
+    return isinstance(value, type) and any("__call__" in vars(base) for base in value.__mro__)
+
+
 def newest(cls: type) -> type:
     """A notebook may have defined it again since an annotation or an instance took hold of it."""
     found = _within(sys.modules.get(cls.__module__), cls.__qualname__)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from headrace import _shipping
+from headrace import _classes, _shipping
 from headrace._errors import PipelineError
 from headrace._graph import Message, Step
 from headrace._times import Duration, milliseconds
@@ -65,9 +65,8 @@ def step_of(kind: str, function: Any, options: Mapping[str, Any] | None, **more:
     settings = None if options is None else _settings(options)
     options = options or {}
     payload = {"function": function, **more.pop("payload", {})}
-    is_built = isinstance(function, type) and any("__call__" in vars(c) for c in function.__mro__)
     if "args" in options:
-        if not is_built:
+        if not _classes.makes_functions(function):
             raise PipelineError(
                 f"args= is for a class with a __call__, which {label(function)} is not"
             )

@@ -41,7 +41,6 @@ class TimeReading:
     zone: str | None = None
 
     def message(self) -> dict[str, Any]:
-
         return {
             "unit_ns": NANOSECONDS[self.unit] if self.unit else 0,
             "format": self.format or "",
@@ -219,7 +218,7 @@ def of_results(function: Any, *, in_list: bool = False) -> Type | None:
     if in_list:
         is_union = typing.get_origin(returned) in (types.UnionType, typing.Union)
         returned = None if is_union else next(iter(typing.get_args(returned)), None)
-    elif is_record_class(function) and not any("__call__" in vars(c) for c in function.__mro__):
+    elif is_record_class(function) and not _classes.makes_functions(function):
         returned = function
     return of_declared(_classes.newest(returned) if isinstance(returned, type) else returned)
 

@@ -26,8 +26,7 @@ def milliseconds(duration: Duration, what: str, least: int = 0) -> int:
     else:
         raise PipelineError(
             f'{what} is {duration!r}, but must be a timedelta, or text such as "500ms", "5s", '
-            '"1m", '
-            '"2h" or "1d"'
+            '"1m", "2h" or "1d"'
         )
     if not least <= exact <= _LONGEST or abs(exact - round(exact)) > 1e-3:
         raise PipelineError(
