@@ -7,6 +7,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -81,6 +82,24 @@ def state_memory_of(size: int | str) -> int:
     if (number := size_of(size, "state_memory")) < 10**6:
         raise PipelineError(f"state_memory is {size!r}, but must be 1MB at least")
     return number
+
+
+@contextlib.contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """If this process is killed, a shell that waits for the end of its input removes the folder."""
+    folder = tempfile.TemporaryDirectory(prefix="headrace-", ignore_cleanup_errors=True)
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; command -p rm -rf -- "$0"', folder.name],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as shell:
+        try:
+            with folder:
+                yield Path(folder.name)
+        finally:
+            shell.kill()  # A forked child may hold its input open.
 
 
 def launch(

@@ -5,12 +5,12 @@ from __future__ import annotations
 import binascii
 import json
 import os
-import shutil
 import socket
 import subprocess
 import tempfile
 import weakref
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -21,6 +21,7 @@ from headrace._bundle import encoded
 from headrace._errors import JobFailure
 from headrace._functions import size_of
 from headrace._graph import Stage
+from headrace._launch import temporary_folder
 from headrace._pipeline import Pipeline
 from headrace._times import EPOCH, Duration, milliseconds, since_epoch
 
@@ -49,7 +50,8 @@ class TestJob:
     ) -> None:
         memory = max(size_of(state_memory, "state_memory"), 1)
         self._options = {"slots": slots, "batch_items": batch_items, "state_memory": memory}
-        self._folder = Path(tempfile.mkdtemp(prefix="headrace-"))
+        held = ExitStack()
+        self._folder = held.enter_context(temporary_folder())
         self._reply: dict[str, Any] = {}
         ours, theirs = socket.socketpair()
         with ours, theirs:
@@ -62,7 +64,8 @@ class TestJob:
                 | {"HEADRACE_LIBEXEC": str(_engine.libexec()), "HEADRACE_JOB_FOLDER": ""},
             )
             self._runner = ours.makefile("rw")
-        self._close = weakref.finalize(self, _end, self._runner, process, self._folder)
+        held.callback(_end, self._runner, process)
+        self._close = weakref.finalize(self, held.close)
         self._load("START", pipeline, time=since_epoch(start_time))
 
     def publish(self, topic: str, items: Iterable[Any]) -> None:
@@ -155,11 +158,10 @@ class TestJob:
         return _engine.codec().decode(list(map(binascii.a2b_base64, reply["values"])))  # type: ignore[no-any-return]
 
 
-def _end(runner: Any, process: subprocess.Popen[bytes], folder: Path) -> None:
+def _end(runner: Any, process: subprocess.Popen[bytes]) -> None:
     runner.close()
     try:
         process.wait(5)
     except subprocess.TimeoutExpired:  # It is still in a call that was interrupted.
         process.kill()
         process.wait()
-    shutil.rmtree(folder, ignore_errors=True)
