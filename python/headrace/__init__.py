@@ -42,6 +42,10 @@ if TYPE_CHECKING:
     from headrace._map import Map as Map
     from headrace._pipeline import Pipeline as Pipeline
     from headrace._record import Record as Record
+    from headrace._records import Backlog as Backlog
+    from headrace._records import DeadLetter as DeadLetter
+    from headrace._records import DeadLetterGroup as DeadLetterGroup
+    from headrace._records import DeadLettersOutcome as DeadLettersOutcome
     from headrace._records import Item as Item
     from headrace._records import Job as Job
     from headrace._records import Snapshot as Snapshot
@@ -69,7 +73,7 @@ else:
         "_map": "Map",
         "_pipeline": "Pipeline",
         "_record": "Record",
-        "_records": "Item Job Snapshot",
+        "_records": "Backlog DeadLetter DeadLetterGroup DeadLettersOutcome Item Job Snapshot",
         "_schema": "time",
         "_stream": "SinkStage Stream",
         "_testing": "TestJob",
@@ -89,7 +93,11 @@ else:
 
 # Only the client's, so that `from headrace import *` does not hide Python's own `sum` or `time`.
 __all__ = [
+    "Backlog",
     "Client",
+    "DeadLetter",
+    "DeadLetterGroup",
+    "DeadLettersOutcome",
     "Error",
     "Item",
     "Job",

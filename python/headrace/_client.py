@@ -4,16 +4,27 @@ import os
 import subprocess
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from headrace import _text
 from headrace._connection import Connection
 from headrace._endpoint import PathLike, SocketEndpoint, TcpEndpoint
 from headrace._errors import Error
 from headrace._map import Map
-from headrace._records import Item, Job, Snapshot
+from headrace._records import (
+    Backlog,
+    DeadLetter,
+    DeadLetterGroup,
+    DeadLettersOutcome,
+    Item,
+    Job,
+    Snapshot,
+)
 from headrace._text import Value
+
+R = TypeVar("R")
 
 
 class Client:
@@ -53,6 +64,10 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def dashboard(self) -> str:
+        """An address of the member's page. Whoever has it may suspend and cancel jobs."""
+        return str(self._connection.call("OpenDashboard").name)
 
     # ---- Topics and maps ----
 
@@ -94,11 +109,13 @@ class Client:
         *,
         name: str | None = None,
         snapshot: str | None = None,
+        replay: bool = False,
         options: Sequence[str] = (),
     ) -> str:
         """Starts a Python script, a shipped job or a built one, and returns its id once it runs.
 
         This runs `headrace submit`, from the wheel or from PATH. `options` are more of its flags.
+        With `replay`, the job first replays the dead letters that it takes over.
         """
         _require_many(arguments, "arguments")
         _require_many(options, "options")
@@ -111,6 +128,8 @@ class Client:
             command += ["-n", name]
         if snapshot is not None:
             command += ["-s", snapshot]
+        if replay:
+            command += ["--replay"]
         try:
             result = subprocess.run(
                 [*command, program, *map(str, arguments)],
@@ -165,14 +184,64 @@ class Client:
     def _control(self, job: str, action: str) -> Job:
         return _job(self._connection.call("Control", job=job, action=action))
 
+    # ---- Dead letters ----
+    # A letter is chosen if it fits each of `stage`, `exception` and `ids` that is given.
+
+    def dead_letters(
+        self,
+        job: str,
+        *,
+        stage: str | None = None,
+        exception: str | None = None,
+        ids: Iterable[str] | None = None,
+        limit: int | None = None,
+    ) -> list[DeadLetter]:
+        """Those that the job keeps, oldest first. With `limit`, only the newest so many."""
+        choice = _choice(stage, exception, ids)
+        if choice is None or limit == 0:
+            return []
+        replies = self._connection.stream(
+            "ListDeadLetters", None, job=job, choice=choice, limit=limit
+        )
+        return [_record(DeadLetter, letter) for reply in replies for letter in reply.letters]
+
+    def replay_dead_letters(
+        self,
+        job: str,
+        *,
+        stage: str | None = None,
+        exception: str | None = None,
+        ids: Iterable[str] | None = None,
+    ) -> DeadLettersOutcome:
+        """Gives their items to their stages again, once. Returns when the job has committed it."""
+        return self._take_letters("ReplayDeadLetters", job, _choice(stage, exception, ids))
+
+    def discard_dead_letters(
+        self,
+        job: str,
+        *,
+        stage: str | None = None,
+        exception: str | None = None,
+        ids: Iterable[str] | None = None,
+    ) -> DeadLettersOutcome:
+        """Makes a running job forget them. They stay in its sink of dead letters."""
+        return self._take_letters("DiscardDeadLetters", job, _choice(stage, exception, ids))
+
+    def _take_letters(self, method: str, job: str, choice: object) -> DeadLettersOutcome:
+        if choice is None:
+            return DeadLettersOutcome(taken=0, left=0, obstacle="", new_dead_letters=0, late=0)
+        return _record(DeadLettersOutcome, self._connection.call(method, job=job, choice=choice))
+
     # ---- Snapshots ----
 
     def save_snapshot(self, job: str, name: str, *, cancel: bool = False) -> Snapshot:
         """With `cancel`, the job ends and does nothing that the snapshot does not include."""
-        return _snapshot(self._connection.call("SaveSnapshot", job=job, name=name, cancel=cancel))
+        reply = self._connection.call("SaveSnapshot", job=job, name=name, cancel=cancel)
+        return _record(Snapshot, reply)
 
     def snapshots(self) -> list[Snapshot]:
-        return [_snapshot(each) for each in self._connection.call("ListSnapshots").snapshots]
+        reply = self._connection.call("ListSnapshots")
+        return [_record(Snapshot, each) for each in reply.snapshots]
 
     def delete_snapshot(self, name: str) -> None:
         self._connection.call("DeleteSnapshot", name=name)
@@ -183,6 +252,13 @@ def _require_many(values: object, name: str) -> None:
         raise TypeError(f"{name} must be a list, not one string")
 
 
+def _choice(stage: str | None, exception: str | None, ids: Iterable[str] | None) -> object:
+    """None for an empty list of ids, which the member would take to mean all."""
+    _require_many(ids, "ids")
+    listed = None if ids is None else list(ids)
+    return None if listed == [] else {"stage": stage, "exception": exception, "ids": listed}
+
+
 def _items(reply: Any) -> Iterator[Item]:
     convert = _text.parse if reply.json else _text.decode
     for value, time in zip(reply.values, reply.times, strict=True):
@@ -190,15 +266,26 @@ def _items(reply: Any) -> Iterator[Item]:
 
 
 def _job(reply: Any) -> Job:
-    return Job(
-        id=reply.id,
-        name=reply.name,
+    total = _field(reply, "total_backlog")
+    return _record(
+        Job,
+        reply,
         status=reply.Status.Name(reply.status),
-        submitted=reply.submitted,
-        error=reply.error,
-        restarts=reply.restarts,
+        total_backlog=total and _record(Backlog, total),
+        backlogs=tuple(_record(Backlog, each) for each in reply.backlogs),
+        dead_letters=tuple(
+            _record(DeadLetterGroup, group, newest=_record(DeadLetter, group.newest))
+            for group in reply.dead_letters
+        ),
     )
 
 
-def _snapshot(reply: Any) -> Snapshot:
-    return Snapshot(name=reply.name, job=reply.job, created=reply.created, bytes=reply.bytes)
+def _record(kind: type[R], message: Any, **converted: object) -> R:
+    """Takes each field from the message's of the same name, unless it is given."""
+    names = (field.name for field in fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: _field(message, name) for name in names} | converted)
+
+
+def _field(message: Any, name: str) -> Any:
+    is_absent = message.DESCRIPTOR.fields_by_name[name].has_presence and not message.HasField(name)
+    return None if is_absent else getattr(message, name)

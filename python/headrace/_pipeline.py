@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -113,10 +112,10 @@ class Pipeline:
         words = given.words + _launch.flags_of(options, given.words)
         bundle = self._bundle(self._graph.copy())
         given.was_used = True
-        with tempfile.TemporaryDirectory(prefix="headrace-") as folder:
+        with _launch.temporary_folder() as folder:
             try:
                 _launch.launch(
-                    bundle, Path(folder), words, given.arguments, travels=given.submits, debug=debug
+                    bundle, folder, words, given.arguments, travels=given.submits, debug=debug
                 )
             except JobFailure as failure:  # Our own frames would bury its cause.
                 raise failure.with_traceback(None) from None
@@ -128,12 +127,14 @@ class Pipeline:
         *,
         snapshot: str | None = None,
         replace: str | None = None,
+        replay: bool = False,
         drop_state: Sequence[str] = (),
         **options: Unpack[JobOptions],
     ) -> str:
         """Starts it on the member of $HEADRACE_HOME, and returns the job's id once it runs.
 
         With `replace`, it takes over from that job, which runs on if its state does not fit.
+        With `replay`, it first replays the dead letters of that job, or of the `snapshot`.
         """
         words, given = [str(_engine.command()), "submit"], _launch.invocation
         if given:
@@ -142,25 +143,26 @@ class Pipeline:
         words += _launch.flags_of(options, words)
         words += [f"--snapshot={snapshot}"] if snapshot else []
         words += [f"--replace={replace}"] if replace else []
+        words += ["--replay"] if replay and "--replay" not in words else []
         words += [f"--drop-state={stage}" for stage in drop_state]
         bundle = self._bundle(self._graph.copy())
-        with tempfile.TemporaryDirectory(prefix="headrace-") as folder:
-            with (Path(folder) / "id").open("wb") as output:
-                _launch.launch(bundle, Path(folder), words, [], travels=True, output=output)
-            return (Path(folder) / "id").read_text().strip()
+        with _launch.temporary_folder() as folder:
+            with (folder / "id").open("wb") as output:
+                _launch.launch(bundle, folder, words, [], travels=True, output=output)
+            return (folder / "id").read_text().strip()
 
     def _collect(self, flow: Flow, options: Mapping[str, Any]) -> list[Any]:
         words = [str(_engine.command()), "run", *_launch.flags_of(options, [])]
         if _launch.invocation:
             _launch.invocation.has_collected = True
-        with tempfile.TemporaryDirectory(prefix="headrace-") as folder:
-            graph, file = self._graph.behind(flow.operation), Path(folder) / "results"
+        with _launch.temporary_folder() as folder:
+            graph, file = self._graph.behind(flow.operation), folder / "results"
             end = {"kind": "FILE", "name": str(file), "format": "VALUES"}
             _sinks.add_sink(
                 replace(flow, graph=graph), Target(end)
             ).operation.stage.kind = "collect"
             bundle = replace(self._bundle(graph), on_completion=None)
-            _launch.launch(bundle, Path(folder), words, [], debug=bool(options.get("debug")))
+            _launch.launch(bundle, folder, words, [], debug=bool(options.get("debug")))
             return _engine.codec().decode_lines(file.read_bytes())  # type: ignore[no-any-return]
 
     def _bundle(self, graph: Graph) -> Bundle:
