@@ -62,13 +62,14 @@ headrace_add_layer(storage/rocks headrace_storage RocksDB::rocksdb-shared spdlog
 headrace_add_layer(storage/kafka headrace_storage_rocks headrace_kafka spdlog::spdlog)
 headrace_add_layer(member/data headrace_storage headrace_protocol headrace_registry_proto
                    OpenSSL::Crypto spdlog::spdlog)
-headrace_add_layer(member/jobs headrace_member_data headrace_job_host_proto)
+headrace_add_layer(member/backlog headrace_member_data headrace_kafka headrace_connectors_file)
+headrace_add_layer(member/jobs headrace_member_backlog headrace_job_host_proto)
 headrace_add_layer(member/api headrace_member_jobs)
 headrace_add_layer(member/dashboard headrace_member_api PkgConfig::httplib prometheus-cpp::core)
 headrace_add_layer(member headrace_member_dashboard headrace_storage_rocks headrace_storage_kafka)
-headrace_add_layer(cli headrace_member headrace_connectors_file)
+headrace_add_layer(cli headrace_member)
 target_compile_definitions(headrace_member_data PUBLIC HEADRACE_VERSION="${PROJECT_VERSION}")
-foreach(library headrace_pipeline headrace_cli)
+foreach(library headrace_pipeline headrace_member_jobs headrace_cli)
   target_compile_definitions(${library} PRIVATE HEADRACE_SYSTEM_PYTHON="${HEADRACE_PYTHON}")
 endforeach()
 

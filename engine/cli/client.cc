@@ -167,6 +167,9 @@ Client::~Client() = default;
 
 v1::Cluster Client::Describe() { return connection_->Call(&Stub::Describe, v1::Empty()); }
 void Client::Stop() { connection_->Call(&Stub::Stop, v1::Empty()); }
+std::string Client::OpenDashboard() {
+  return connection_->Call(&Stub::OpenDashboard, v1::Empty()).name();
+}
 
 std::string Client::UploadBundle(const Descriptor& tar) {
   lseek(tar.number(), 0, SEEK_SET);
@@ -191,6 +194,20 @@ v1::Job Client::Control(const std::string& job, v1::ControlRequest::Action actio
 }
 void Client::ReadLogs(const v1::LogsRequest& request, const Take<v1::Items>& take) {
   connection_->Read(&Stub::ReadLogs, request, take);
+}
+void Client::Profile(const v1::ProfileRequest& request, const Take<v1::Chunk>& take) {
+  connection_->Read(&Stub::Profile, request, take);
+}
+
+void Client::ListDeadLetters(const v1::DeadLettersRequest& request,
+                             const Take<v1::DeadLetters>& take) {
+  connection_->Read(&Stub::ListDeadLetters, request, take);
+}
+v1::DeadLettersOutcome Client::ReplayDeadLetters(const v1::DeadLettersRequest& request) {
+  return connection_->Call(&Stub::ReplayDeadLetters, request);
+}
+v1::DeadLettersOutcome Client::DiscardDeadLetters(const v1::DeadLettersRequest& request) {
+  return connection_->Call(&Stub::DiscardDeadLetters, request);
 }
 
 v1::Snapshot Client::SaveSnapshot(const v1::SnapshotRequest& request) {

@@ -31,6 +31,7 @@ class Client {
 
   v1::Cluster Describe();
   void Stop();
+  std::string OpenDashboard();
 
   std::string UploadBundle(const Descriptor& tar);
   v1::Job Submit(const v1::JobSpec& spec);
@@ -39,6 +40,11 @@ class Client {
   void WatchJob(const std::string& job, const Take<v1::Job>& take);
   v1::Job Control(const std::string& job, v1::ControlRequest::Action action);
   void ReadLogs(const v1::LogsRequest& request, const Take<v1::Items>& take);
+  void Profile(const v1::ProfileRequest& request, const Take<v1::Chunk>& take);
+
+  void ListDeadLetters(const v1::DeadLettersRequest& request, const Take<v1::DeadLetters>& take);
+  v1::DeadLettersOutcome ReplayDeadLetters(const v1::DeadLettersRequest& request);
+  v1::DeadLettersOutcome DiscardDeadLetters(const v1::DeadLettersRequest& request);
 
   v1::Snapshot SaveSnapshot(const v1::SnapshotRequest& request);
   v1::Snapshots ListSnapshots();

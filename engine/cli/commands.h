@@ -49,6 +49,14 @@ void ShowLogs(Client& client, const std::string& job, bool follow);
 void Control(Client& client, const std::string& job, v1::ControlRequest::Action action);
 void Compare(Client& client, const std::string& first, const std::string& second,
              const std::string& topic, bool json);
+void Profile(Client& client, const v1::ProfileRequest& request);
+
+// ---- Dead letters ----
+
+void ShowDeadLetters(Client& client, const std::string& job, bool json);
+void ListDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool json);
+void TakeDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool discard,
+                     bool json);
 
 // ---- Snapshots ----
 

@@ -37,6 +37,17 @@ std::string WorkersOf(const v1::Job& job) {
   return table.size() == 1 ? "" : "\n" + FormatTable(table);
 }
 
+std::string BacklogsOf(const v1::Job& job) {
+  Table table = {{"SOURCE", "SPLIT", "BACKLOG", "OLDEST", "CATCH-UP"}};
+  for (const v1::Backlog& backlog : job.backlogs()) {
+    std::vector<std::string>& row = table.emplace_back(BacklogCells(backlog));
+    row.insert(row.begin(), {backlog.stage(), Printable(backlog.split())});
+  }
+  const std::string& error = job.total_backlog().error();
+  return (table.size() == 1 ? "" : "\n" + FormatTable(table)) +
+         (error.empty() ? "" : "A backlog cannot be measured just now: " + error + "\n");
+}
+
 }  // namespace
 
 void Submit(const Target& target, const JobRequest& request, bool wait) {
@@ -56,13 +67,19 @@ void Submit(const Target& target, const JobRequest& request, bool wait) {
 
 void ListJobs(Client& client, bool all, bool json) {
   const v1::Jobs jobs = client.ListJobs();
-  Table table = {{"ID", "NAME", "STATUS", "SUBMITTED", "RESTARTS"}};
+  Table table = {
+      {"ID", "NAME", "STATUS", "SUBMITTED", "RESTARTS", "DEAD", "BACKLOG", "OLDEST", "CATCH-UP"}};
   std::vector<std::string> objects;
   for (const v1::Job& job : jobs.jobs()) {
     if (!all && job.status() >= v1::Job::COMPLETED) continue;
     objects.push_back(ToJson(job));
-    table.push_back({job.id(), job.name(), v1::Job::Status_Name(job.status()),
-                     FormatMoment(job.submitted()), to_string(job.restarts())});
+    uint64_t dead = 0;
+    for (const v1::DeadLetterGroup& group : job.dead_letters()) dead += group.count();
+    std::vector<std::string>& row = table.emplace_back(BacklogCells(job.total_backlog()));
+    if (job.status() == v1::Job::CANCELLED) row[0].clear();
+    row.insert(row.begin(),
+               {job.id(), job.name(), v1::Job::Status_Name(job.status()),
+                FormatMoment(job.submitted()), to_string(job.restarts()), to_string(dead)});
   }
   Print(json ? JsonArray(objects) : FormatTable(table));
 }
@@ -90,7 +107,9 @@ void ShowStatus(Client& client, const std::string& job_name, bool json) {
     notes += fmt::format("Event time waits for {}. Both are settings of the stage '{}'.\n",
                          stage.waits_for(), stage.name());
   }
-  Print(text + StagesOf(job) + WorkersOf(job) + (notes.empty() ? "" : "\n" + notes));
+  text += BacklogsOf(job) + StagesOf(job) + WorkersOf(job);
+  if (!job.dead_letters().empty()) text += "\n" + FormatDeadLetters(job);
+  Print(text + (notes.empty() ? "" : "\n" + notes));
 }
 
 void ShowLogs(Client& client, const std::string& job, bool follow) {
@@ -99,6 +118,13 @@ void ShowLogs(Client& client, const std::string& job, bool follow) {
   request.set_follow(follow);
   client.ReadLogs(request, [](const v1::Items& lines) {
     Print(fmt::format("{}\n", fmt::join(lines.values(), "\n")));
+    return true;
+  });
+}
+
+void Profile(Client& client, const v1::ProfileRequest& request) {
+  client.Profile(request, [](const v1::Chunk& chunk) {
+    Print(chunk.data());
     return true;
   });
 }

@@ -45,6 +45,7 @@ class CommandLine {
     AddRunning();
     AddMembers();
     AddJobs();
+    AddDeadLetters();
     AddSnapshots();
     AddTopics();
     AddMaps();
@@ -155,6 +156,7 @@ class CommandLine {
 
   void AddMembers();
   void AddJobs();
+  void AddDeadLetters();
   void AddSnapshots();
   void AddTopics();
   void AddMaps();
@@ -172,6 +174,8 @@ class CommandLine {
   StartRequest start_{.member = {.home = HomeFolder(), .dashboard = "127.0.0.1:0"}};
   JobRequest job_;
   v1::SubscribeRequest subscription_;
+  v1::DeadLettersRequest letters_;
+  v1::ProfileRequest profile_;
   fs::path token_file_;
   fs::path config_file_;
   fs::path kafka_file_;
@@ -230,6 +234,8 @@ void CommandLine::AddMembers() {
   Add("stop", "Stop the member; its jobs go on with its next start", [this] { Stop(target_); });
   WithJson(Add("cluster", "Show the members, and who holds which slots",
                [this] { ShowCluster(client(), json_); }));
+  Add("dashboard", "Print an address of the dashboard from which the page may act",
+      [this] { Print(client().OpenDashboard() + "\n"); });
 }
 
 void CommandLine::ApplyConfigFile(CLI::App& command) {
@@ -266,6 +272,8 @@ void CommandLine::AddJobs() {
   submit.require_subcommand(0, 0)->callback([&] {
     if (spec.drop_state_size() > 0 && spec.snapshot().empty() && job_.replaces.empty())
       throw CLI::RequiresError("--drop-state", "--snapshot or --replace");
+    if (spec.replays() && spec.snapshot().empty() && job_.replaces.empty())
+      throw CLI::RequiresError("--replay", "--snapshot or --replace");
     action_ = [this] { Submit(target_, job_, flag_); };
   });
   submit.add_option("-n,--name", *spec.mutable_name(), "In place of the pipeline's name");
@@ -281,6 +289,8 @@ void CommandLine::AddJobs() {
           "Leave out this stage's state in the snapshot")
       ->allow_extra_args(false)
       ->type_name("STAGE");
+  submit.add_flag_callback(
+      "--replay", [&] { spec.set_replays(true); }, "Replay the dead letters that it takes over");
   submit.add_flag("--wait", flag_, "Return when the job ends, not when it runs");
   AddJobOptions(submit);
 
@@ -290,11 +300,26 @@ void CommandLine::AddJobs() {
   const auto for_job = [this](const char* name, const char* help, const Action& action) -> auto& {
     return Takes(Add(name, help, action), "NAME-OR-ID", first_);
   };
-  WithJson(for_job("status", "Show a job's stages and workers",
+  WithJson(for_job("status", "Show a job's backlog, stages, workers and dead letters",
                    [this] { ShowStatus(client(), first_, json_); }));
   for_job("logs", "Print what a job printed", [this] {
     ShowLogs(client(), first_, flag_);
   }).add_flag("-f,--follow", flag_, "Go on until the job ends");
+  profile_.set_seconds(5);
+  profile_.set_format("text");
+  CLI::App& profile = for_job("profile", "Show where a job's Python spends its time", [this] {
+    profile_.set_job(ValidUtf8(first_));
+    profile_.set_stage(ValidUtf8(second_));
+    Profile(client(), profile_);
+  });
+  profile.add_option("--stage", second_, "Only this one")->type_name("STAGE");
+  profile
+      .add_option_function<double>(
+          "--seconds", [this](double time) { profile_.set_seconds(time); },
+          "How long to sample (default 5)")
+      ->check(CLI::Range(0.1, 600.0).description(""));
+  profile.add_option("--format", *profile_.mutable_format(), "speedscope is for speedscope.app")
+      ->check(CLI::IsMember({"text", "speedscope"}));
   const auto control = [&](const char* name, v1::ControlRequest::Action action, const char* help) {
     for_job(name, help, [=, this] { Control(client(), first_, action); });
   };
@@ -308,6 +333,53 @@ void CommandLine::AddJobs() {
                           [this] { Compare(client(), first_, second_, third_, json_); });
   WithJson(Takes(Takes(compare, "NAME-OR-ID-A", first_), "NAME-OR-ID-B", second_))
       .add_option("--topic", third_, "In place of each job's first topic");
+}
+
+void CommandLine::AddDeadLetters() {
+  CLI::App& letters =
+      Add("dead-letters", "Show, list, replay or discard the items that failed", {});
+  WithJson(Takes(Add(letters, "show", "Count them by stage and exception",
+                     [this] { ShowDeadLetters(client(), first_, json_); }),
+                 "NAME-OR-ID", first_));
+  const auto for_some = [&](const char* name, const char* help, const Action& action) -> auto& {
+    v1::DeadLetterChoice& choice = *letters_.mutable_choice();
+    // An empty choice, as from an unset variable, must not stand for all.
+    const auto is_text = [](const std::string& text) {
+      return !text.empty() && ValidUtf8(text) == text ? "" : "it is empty, or not UTF-8";
+    };
+    CLI::App& command = WithJson(Add(letters, name, help, action));
+    command.add_option("NAME-OR-ID", *letters_.mutable_job())
+        ->required()
+        ->check(is_text)
+        ->type_name("");
+    command.add_option("--stage", *choice.mutable_stage(), "Only those of this stage")
+        ->check(is_text)
+        ->type_name("STAGE");
+    command
+        .add_option("--exception", *choice.mutable_exception(),
+                    "Only this group, as `show` names it")
+        ->check(is_text)
+        ->type_name("NAME");
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--id", [&](const auto& ids) { choice.mutable_ids()->Add(ids.begin(), ids.end()); },
+            "Only this one; it may be repeated")
+        ->check(is_text)
+        ->allow_extra_args(false)
+        ->type_name("ID");
+    return command;
+  };
+  for_some("list", "Print each with its item and error, oldest first",
+           [this] { ListDeadLetters(client(), letters_, json_); })
+      .add_option_function<uint32_t>(
+          "--limit", [this](uint32_t count) { letters_.set_limit(count); },
+          "Only the newest so many")
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("N");
+  for_some("replay", "Give them to their stages again, exactly once",
+           [this] { TakeDeadLetters(client(), letters_, /*discard=*/false, json_); });
+  for_some("discard", "Forget them; their sink still has them",
+           [this] { TakeDeadLetters(client(), letters_, /*discard=*/true, json_); });
 }
 
 void CommandLine::AddSnapshots() {

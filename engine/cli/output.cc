@@ -40,9 +40,12 @@ std::string FormatItems(std::string_view topic, const v1::Items& items, int coun
 }
 
 std::string FormatTable(const Table& table) {
+  const auto width_of = [](const std::string& cell) -> size_t {
+    return std::ranges::count_if(cell, [](unsigned char c) { return (c & 0xC0) != 0x80; });
+  };
   std::vector<size_t> widths(table.at(0).size());
   for (const auto& row : table) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
   }
   std::string text;
   for (const auto& row : table) {
@@ -74,6 +77,45 @@ std::string FormatOmissions(const v1::Job& job) {
     }
   }
   return text;
+}
+
+std::string FormatDeadLetters(const v1::Job& job) {
+  Table table = {{"DEAD LETTERS", "REPLAYABLE", "STAGE", "EXCEPTION", "NEWEST", "ITS MESSAGE"}};
+  for (const v1::DeadLetterGroup& group : job.dead_letters()) {
+    const v1::DeadLetter& newest = group.newest();
+    table.push_back({fmt::to_string(group.count()), fmt::to_string(group.replayable()),
+                     Printable(newest.stage()), Printable(newest.exception()),
+                     newest.time() == 0 ? "" : FormatMoment(newest.time()),
+                     Printable(Shorten(newest.headline(), 100))});
+  }
+  return FormatTable(table);
+}
+
+std::vector<std::string> BacklogCells(const v1::Backlog& backlog) {
+  const auto span = [](double seconds) {
+    if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+    if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
+    return seconds < 172'800 ? fmt::format("{:.1f} h", seconds / 3600)
+                             : fmt::format("{:.0f} days", seconds / 86'400);
+  };
+  std::string amount = backlog.has_items() || backlog.has_bytes() ? "" : "unknown";
+  if (backlog.has_items())
+    amount = (backlog.estimated() ? "~" : "") + std::to_string(backlog.items());
+  if (backlog.bytes() > 0)
+    amount +=
+        amount.empty() ? FormatBytes(backlog.bytes()) : " (" + FormatBytes(backlog.bytes()) + ")";
+  if (backlog.items() == 0 && backlog.bytes() == 0) return {amount, "", ""};
+  return {amount, span(backlog.oldest_seconds()),
+          backlog.has_catch_up_seconds() ? span(backlog.catch_up_seconds()) : "not at this rate"};
+}
+
+std::string Printable(std::string_view text) {
+  std::string shown;
+  for (const char c : text) {
+    const bool is_control = static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+    is_control&& c != '\t' ? shown += fmt::format("\\x{:02x}", static_cast<int>(c)) : shown += c;
+  }
+  return shown;
 }
 
 std::string FormatBytes(uint64_t bytes) {

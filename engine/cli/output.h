@@ -26,6 +26,13 @@ std::string JsonArray(const std::vector<std::string>& values);
 // A line for each stage that has left items out.
 std::string FormatOmissions(const v1::Job& job);
 
+// A table of the groups that it keeps.
+std::string FormatDeadLetters(const v1::Job& job);
+// What waits, the age of the oldest, and the time to catch up.
+std::vector<std::string> BacklogCells(const v1::Backlog& backlog);
+
+// With control characters as escapes, so that users' text cannot steer a terminal.
+std::string Printable(std::string_view text);
 std::string FormatBytes(uint64_t bytes);
 // To the second, in UTC.
 std::string FormatMoment(int64_t milliseconds);

@@ -89,6 +89,12 @@ EncodedBatch Batch::Encoded() const {
   return batch;
 }
 
+Replayable Batch::ForReplay(size_t row) const {
+  Replayable replayable{.type = type_->name, .time = times[row]};
+  Encode(row, row + 1, replayable.data);
+  return replayable;
+}
+
 std::string Batch::Describe(size_t row) const {
   std::string encoded;
   Encode(row, row + 1, encoded);
@@ -139,8 +145,18 @@ std::string CaughtError() {
   }
 }
 
+const ValueType& ReplayedType() {
+  static const ValueType& type = TypeNamed("replayed", "(str,bytes)");
+  return type;
+}
+
+void Rejects::RejectForNow(std::string_view item, std::string_view error,
+                           Replayable /*replayable*/) {
+  Reject(item, error);
+}
+
 void Rejects::RejectRow(const Batch& batch, size_t row, std::string_view error) {
-  Reject(batch.Describe(row), error);
+  RejectForNow(batch.Describe(row), error, batch.ForReplay(row));
 }
 
 void Rejects::RejectCaught(const Batch& batch, size_t row) { RejectRow(batch, row, CaughtError()); }

@@ -30,8 +30,12 @@ BatchPtr DecodeFor(const Edge& edge, EncodedBatch encoded) {
   return Batch::Decode(std::move(encoded), *edge.combining->type);
 }
 
+Column KeysOn(const Edge& edge, Batch& batch) {
+  return &batch.type() == edge.type ? edge.keys(batch).encoded : Totals(batch).keys;
+}
+
 std::vector<BatchPtr> Partition(const Edge& edge, Batch& batch, size_t instances) {
-  const Column keys = &batch.type() == edge.type ? edge.keys(batch).encoded : Totals(batch).keys;
+  const Column keys = KeysOn(edge, batch);
   std::vector<std::vector<uint32_t>> rows(instances);
   for (std::vector<uint32_t>& part : rows) part.reserve(batch.size() / instances * 5 / 4);
   for (uint32_t row = 0; row < batch.size(); ++row)

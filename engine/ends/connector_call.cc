@@ -1,5 +1,6 @@
 #include "ends/connector_call.h"
 
+#include "fmt/format.h"
 #include "google/protobuf/util/json_util.h"
 #include "operators/persist.h"
 #include "python/call_columns.h"
@@ -7,6 +8,11 @@
 #include "rows/field.h"
 
 namespace headrace::internal {
+namespace {
+
+constexpr size_t kMaxExchangeBytes = size_t{256} << 20;
+
+}  // namespace
 
 PythonFunction EnvironmentOf(const PythonFunction& function) {
   return {.base_dir = function.base_dir,
@@ -30,7 +36,7 @@ PythonStage ConnectorStage(const EndBuild& build, planned::Node node, const Layo
   PythonFunction& function = stage.function;
   if (!build.folder.empty()) function.arguments = build.python.arguments;
   function.max_batch = 1;
-  function.max_item_bytes = size_t{256} << 20;
+  function.max_item_bytes = kMaxExchangeBytes;
   // A file of any size is finished in one call.
   if (end.kind() != planned::End::CONNECTOR) function.timeout = {};
 
@@ -76,8 +82,15 @@ ConnectorCall::~ConnectorCall() { ticket_->done = true; }
 
 bool ConnectorCall::IsAnswered() const {
   if (ticket_->done) {
-    if (!ticket_->failures.empty()) throw std::runtime_error(ticket_->failures[0].error);
-    return true;
+    if (ticket_->failures.empty()) return true;
+    const std::string& error = ticket_->failures[0].error;
+    if (error.find("the stage's max_item_bytes") == std::string::npos)
+      throw std::runtime_error(error);
+    throw std::runtime_error(
+        fmt::format("what a source yields at once, and what a sink takes in one commit, may have "
+                    "at most {} MiB: "
+                    "yield fewer items, or make them smaller",
+                    kMaxExchangeBytes >> 20));
   }
   const absl::Status status = pool_.status();
   if (absl::IsCancelled(status)) OrThrow(status);

@@ -6,12 +6,19 @@
 #include "ends/connector_call.h"
 #include "ends/item_parser.h"
 #include "fmt/format.h"
+#include "format/bookmark.h"
 #include "platform/machine.h"
 #include "rows/any_text.h"
 #include "simdjson.h"
 
 namespace headrace::internal {
 namespace {
+
+std::optional<uint64_t> CountIn(const ConnectorCall& answer, std::string_view field) {
+  const Any count = answer.Field(field);
+  if (count.tag != Any::Tag::kInteger) return std::nullopt;
+  return std::max<int64_t>(count.integer, 0);
+}
 
 // What one split's generator yields. The next is asked for while the last is being read.
 class Yields {
@@ -92,6 +99,8 @@ class ConnectorReader final : public BatchReader {
     Column items = answer_->rows().rows > 0
                        ? parser_.layout().Join(answer_->rows().Slice(begin, next_).parts)
                        : Parse(begin, next_);
+    done_ += next_ - begin;
+    NoteLeft(count - next_);
     if (next_ == count) {
       place_ = {answer_->Bytes("position"), to_skip_};
       acknowledges_ = answer_->Field("acknowledges").integer != 0;
@@ -103,6 +112,18 @@ class ConnectorReader final : public BatchReader {
   }
 
   std::string Position() const override { return Encode(place_); }
+  std::string Mark() const override {
+    return mark_.items || mark_.bytes ? EncodeBookmark(mark_) : "";
+  }
+
+  BatchPtr Reread(const Column& inputs) override {
+    Column rows(parser_.layout().type(), inputs.rows);
+    for (size_t row = 0; row < inputs.rows; ++row) {
+      const auto [place, value] = Decode<std::pair<std::string, std::string>>(inputs[row]);
+      Add(value, [&place = place] { return place; }, rows);
+    }
+    return Batch::Of(std::move(rows));
+  }
 
   std::function<void()> Acknowledgement() const override {
     if (!acknowledges_) return {};
@@ -124,6 +145,16 @@ class ConnectorReader final : public BatchReader {
     uint64_t items = 0;  // That have been read after it.
   };
 
+  void NoteLeft(size_t in_answer) {
+    const CountMark before = std::exchange(mark_, {.bytes = CountIn(*answer_, "left_bytes")});
+    if (const auto left = CountIn(*answer_, "left_items")) {
+      mark_.done = done_;
+      mark_.items = *left + in_answer;
+    } else if (mark_.bytes) {
+      mark_.done = before.done + std::max(before.bytes.value_or(0), *mark_.bytes) - *mark_.bytes;
+    }
+  }
+
   bool TakeAnswer() {
     answer_ = yields_.Next();
     if (!answer_) return false;
@@ -142,20 +173,28 @@ class ConnectorReader final : public BatchReader {
   Column Parse(size_t begin, size_t end) {
     Column rows(parser_.layout().type(), end - begin);
     for (size_t row = begin; row < end; ++row) {
-      const Any value = ReadAny(answer_->values()[row]);
-      try {
-        if (reads_json_ && (value.tag == Any::Tag::kText || value.tag == Any::Tag::kBytes)) {
-          parser_.Add(planned::JSON, value.bytes, rows);
-        } else {
-          parser_.AddValue(value, rows);
-        }
-      } catch (...) {
-        split_.Reject(ShownText(value),
-                      fmt::format("{}{}: {}", answer_->Field("place").bytes,
-                                  answer_->Field("first").integer + row, CaughtError()));
-      }
+      const auto place = [&] {
+        return fmt::format("{}{}", answer_->Field("place").bytes,
+                           answer_->Field("first").integer + row);
+      };
+      Add(answer_->values()[row], place, rows);
     }
     return rows;
+  }
+
+  template <typename Place>
+  void Add(std::string_view encoded, Place place, Column& rows) {
+    const Any value = ReadAny(encoded);
+    try {
+      if (reads_json_ && (value.tag == Any::Tag::kText || value.tag == Any::Tag::kBytes)) {
+        parser_.Add(planned::JSON, value.bytes, rows);
+      } else {
+        parser_.AddValue(value, rows);
+      }
+    } catch (...) {
+      RejectInput(split_, ShownText(value), place() + ": " + CaughtError(),
+                  Encode(std::pair(place(), std::string(encoded))));
+    }
   }
 
   Split& split_;
@@ -167,6 +206,8 @@ class ConnectorReader final : public BatchReader {
   Yields yields_;
   std::unique_ptr<ConnectorCall> answer_;
   size_t next_ = 0;  // Of its items.
+  uint64_t done_ = 0;
+  CountMark mark_;
 };
 
 // Its split is an object, its position an offset, and its items are blocks.
@@ -181,6 +222,7 @@ class RemoteBytes final : public ByteStream {
     if (unread_.empty()) {
       answer_ = yields_.Next();
       if (!answer_ || answer_->values().rows == 0) return 0;
+      left_ = CountIn(*answer_, "left_bytes");
       unread_ = ReadAny(answer_->values()[0]).bytes;
     }
     const std::string_view bytes = TakeBytes(unread_, std::min(most, unread_.size()));
@@ -190,12 +232,16 @@ class RemoteBytes final : public ByteStream {
   }
   ReadState state() const override { return yields_.state(); }
   uint64_t stored_offset() const override { return offset_; }
+  std::optional<uint64_t> stored_left() const override {
+    return left_ ? std::optional(*left_ + unread_.size()) : std::nullopt;
+  }
 
  private:
   Yields yields_;
   uint64_t offset_;
   std::unique_ptr<ConnectorCall> answer_;
   std::string_view unread_;
+  std::optional<uint64_t> left_;  // Beyond that.
 };
 
 }  // namespace

@@ -120,7 +120,8 @@ class FileRowReader final : public BatchReader, private LineParser {
  public:
   FileRowReader(Split& split, const FileSplit& files, planned::Read read,
                 std::shared_ptr<const Layout> layout)
-      : read_(std::move(read)),
+      : split_(split),
+        read_(std::move(read)),
         layout_(std::move(layout)),
         rows_(layout_->type()),
         in_order_(RowParser(read_, *layout_, rows_)),
@@ -133,6 +134,13 @@ class FileRowReader final : public BatchReader, private LineParser {
     return {Batch::Of(std::move(rows_)), state};
   }
   std::string Position() const override { return files_->Position(); }
+  std::string Mark() const override { return files_->Mark(); }
+
+  BatchPtr Reread(const Column& inputs) override {
+    Column rows(layout_->type(), inputs.rows);
+    FeedAgain(split_, *RowParser(read_, *layout_, rows), inputs, /*binary=*/false);
+    return Batch::Of(std::move(rows));
+  }
 
  private:
   struct Piece {
@@ -184,6 +192,7 @@ class FileRowReader final : public BatchReader, private LineParser {
     if (run_) AppendRows(rows_, *std::exchange(run_, nullptr), run_begin_, run_end_);
   }
 
+  Split& split_;
   const planned::Read read_;
   const std::shared_ptr<const Layout> layout_;
   Column rows_;

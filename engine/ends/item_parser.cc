@@ -51,10 +51,11 @@ Flow ParseItems(const Flow& input, const planned::Parse& parse,
           continue;
         }
         const Any record = ReadAny(texts[row]);
-        rejects.Reject(
+        rejects.RejectForNow(
             ShownText(FieldOf(record, "value")),
             AtKafkaRecord(FieldOf(record, "topic").bytes, FieldOf(record, "partition").integer,
-                          FieldOf(record, "offset").integer, CaughtError()));
+                          FieldOf(record, "offset").integer, CaughtError()),
+            batch.ForReplay(row));
       }
     }
     return Batch::Of(std::move(rows));

@@ -29,8 +29,9 @@ class RecordParser {
       try {
         read_.end().records() ? AddWhole(record, partition, rows) : AddValue(record, rows);
       } catch (...) {
-        split.Reject(record.value.value_or(""),
-                     AtKafkaRecord(partition.topic, partition.index, record.offset, CaughtError()));
+        RejectInput(split, record.value.value_or(""),
+                    AtKafkaRecord(partition.topic, partition.index, record.offset, CaughtError()),
+                    Encode(record));
       }
     }
     return Batch::Of(std::move(rows));

@@ -201,7 +201,7 @@ Flow LookUpInTable(const EndBuild& build, const planned::TableLookUp& look_up, c
       }
     }
     const BatchPtr items = kept.size() == batch.size() ? batch.Clone() : batch.Select(kept);
-    const std::span<const Column> given = ColumnsIn(items->column()).first(layout->item_columns());
+    const std::span<const Column> given = ColumnsIn(items->column());
     std::vector<Column> columns(given.begin(), given.end());
     columns.push_back(std::move(rows));
     return Batch::Of(layout->Join(std::move(columns)), items->times);

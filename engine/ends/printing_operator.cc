@@ -68,7 +68,9 @@ class PrintingOperator final : public Operator {
   }
 
   void Push(BatchPtr batch) override {
-    if (messages_) {
+    if (IsReplayed(*batch)) {
+      sink_->Push(std::move(batch));
+    } else if (messages_) {
       PushMessages(*batch);
     } else if (write_.end().format() == planned::PARQUET) {
       PushRows(*batch);

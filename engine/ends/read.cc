@@ -19,7 +19,15 @@ BatchSource AsLayout(BatchSource source, std::shared_ptr<const Layout> layout, b
   struct Reader final : BatchReader {
     Reading Read(size_t max_items) override {
       const Reading reading = inner->Read(max_items);
-      Column lines = reading.batch->column();
+      return {Typed(reading.batch->column()), reading.state};
+    }
+    BatchPtr Reread(const Column& inputs) override {
+      return Typed(inner->Reread(inputs)->column());
+    }
+    std::string Position() const override { return inner->Position(); }
+    std::string Mark() const override { return inner->Mark(); }
+
+    BatchPtr Typed(Column lines) const {
       if (layout->kinds()[0] == planned::Type::ANY) {
         Column values(layout->type(), lines.rows);
         for (size_t row = 0; row < lines.rows; ++row)
@@ -27,9 +35,8 @@ BatchSource AsLayout(BatchSource source, std::shared_ptr<const Layout> layout, b
                   binary ? Any::Binary(lines[row]) : Any::Text(lines[row]));
         lines = std::move(values);
       }
-      return {Batch::Of(layout->Join({std::move(lines)})), reading.state};
+      return Batch::Of(layout->Join({std::move(lines)}));
     }
-    std::string Position() const override { return inner->Position(); }
 
     std::unique_ptr<BatchReader> inner;
     std::shared_ptr<const Layout> layout;

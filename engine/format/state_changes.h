@@ -22,9 +22,10 @@ enum class Scope : char {
   kRunHead = 'd',
   kTimers = 'r',
   kReminders = 'u',
-  // These two have no stage.
+  // These three have no stage.
   kManifest = 'm',  // What wrote each stage's state.
   kShuffle = 's',   // How far a slot has read its shuffle log. The value starts with the position.
+  kLetters = 'x',   // A LetterRun, under its id.
 };
 
 using MaybeValue = std::optional<std::string_view>;

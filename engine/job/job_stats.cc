@@ -9,6 +9,7 @@
 #include "platform/machine.h"
 #include "platform/text.h"
 #include "protocol/conversions.h"
+#include "protocol/letter_messages.h"
 #include "runtime/dead_letter.h"
 
 namespace headrace::internal {
@@ -71,6 +72,30 @@ v1::StageStats StatsOf(const Node& node, StageMetrics& metrics) {
   return stats;
 }
 
+v1::SlotStats StatsOf(const Plan& plan, size_t slot, const SlotFigures& figures) {
+  v1::SlotStats stats;
+  stats.set_slot(static_cast<uint32_t>(slot));
+  stats.set_last_order(figures.last_order);
+  stats.set_committed(ToMilliseconds(figures.committed));
+  for (const auto& [instance, bookmark] : figures.bookmarks) {
+    v1::SplitStats& split = *stats.add_splits();
+    split.set_stage(plan.nodes[instance.first].name);
+    split.set_split(ValidUtf8(instance.second));
+    split.set_bookmark(bookmark);
+  }
+  for (const auto& [instance, groups] : figures.letters) {
+    for (const auto& [names, group] : groups) {
+      v1::DeadLetterGroup message;
+      message.set_count(group.count);
+      message.set_replayable(group.replayable);
+      *message.mutable_newest() = LetterMessage(names.first, group.item, group.cause);
+      Identify(*message.mutable_newest(), group.id, group.made, group.obstacle);
+      AddGroup(message, *stats.mutable_dead_letters());
+    }
+  }
+  return stats;
+}
+
 // Fused functions have a node each, which only their workers can count for.
 void CountSteps(const std::vector<uint64_t>& figures, NodeId first, v1::JobStats& stats) {
   for (size_t step = 0; step < figures.size() / 3; ++step) {
@@ -104,6 +129,9 @@ v1::JobStats GatherStats(const Plan& plan, JobMetrics& metrics, Pools& pools) {
   stats.set_commits(metrics.commits);
   stats.set_commit_bytes(metrics.commit_bytes);
   stats.set_commit_seconds(Seconds(metrics.commit_ns));
+  const std::lock_guard lock(metrics.mutex);
+  for (const auto& [slot, figures] : metrics.slots)
+    *stats.add_slot_stats() = StatsOf(plan, slot, figures);
   return stats;
 }
 

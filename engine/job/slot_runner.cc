@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "fmt/format.h"
+#include "protocol/letter_messages.h"
 
 namespace headrace::internal {
 
@@ -43,6 +44,7 @@ void SlotRunner::PassOnOrders() {
   if (execution_ == nullptr) return;
   execution_->LimitState(options_.state_memory / std::max(orders_.slots_size(), 1));
   execution_->Hold(orders_.hold());
+  execution_->Order(FromProto(orders_.letter_orders()));
   if (orders_.drain()) execution_->Drain();
   if (orders_.stop()) execution_->Stop();
 }

@@ -155,9 +155,9 @@ absl::Status KafkaAdmin::DeleteRecords(const Partition& partition, int64_t befor
   return handle_->Check(rd_kafka_DeleteRecords_result_offsets(event.get())->elems->err, action);
 }
 
-absl::StatusOr<std::pair<int64_t, int64_t>> KafkaAdmin::Offsets(const Partition& partition) {
-  const auto deadline =
-      std::chrono::steady_clock::now() + std::chrono::milliseconds(kKafkaPatienceMs);
+absl::StatusOr<std::pair<int64_t, int64_t>> KafkaAdmin::Offsets(const Partition& partition,
+                                                                int patience_ms) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(patience_ms);
   while (true) {
     auto offsets = handle_->Offsets(partition.topic, partition.index, kTryMs);
     if (!absl::IsUnavailable(offsets.status()) || std::chrono::steady_clock::now() > deadline) {

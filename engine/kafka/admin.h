@@ -44,7 +44,8 @@ class KafkaAdmin {
   absl::Status DeleteRecords(const Partition& partition, int64_t before);
 
   // The first offset, and the end with all open transactions.
-  absl::StatusOr<std::pair<int64_t, int64_t>> Offsets(const Partition& partition);
+  absl::StatusOr<std::pair<int64_t, int64_t>> Offsets(const Partition& partition,
+                                                      int patience_ms = kKafkaPatienceMs);
   // That of the first record of that time or later. Negative if there is none.
   absl::StatusOr<int64_t> OffsetAt(const Partition& partition, int64_t time) {
     return handle_->OffsetAt(partition.topic, partition.index, time, kKafkaPatienceMs);

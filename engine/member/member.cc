@@ -93,10 +93,12 @@ class RunningMember final : public Member {
     dashboard_.reset();
     listeners_.clear();
     for (const auto& server : servers_) server->Shutdown(std::chrono::system_clock::now() + 50ms);
+    front_.meter.Stop();
   }
 
   absl::Status Serve() {
     const MemberOptions& options = resources_.options;
+    if (!options.temporary || !options.dashboard.empty()) front_.meter.Start();
     if (!options.dashboard.empty()) {
       ASSIGN_OR_RETURN(dashboard_, Dashboard::Start(front_));
     }

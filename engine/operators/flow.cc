@@ -53,6 +53,13 @@ Flow Flow::MadeOf(std::initializer_list<Flow> parts) const {
   return *this;
 }
 
+Flow Flow::ReplayedFrom(const Flow& part) const {
+  node().revive = [back = node_ - part.node_](const std::string& /*origin*/, BatchPtr letters) {
+    return Revived{back, std::move(letters)};
+  };
+  return *this;
+}
+
 Flow Flow::NamedAt(const Flow& part) const {
   node().named_part = part.node_;
   return *this;

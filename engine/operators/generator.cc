@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "format/bookmark.h"
 #include "headrace/internal/readers.h"
 
 namespace headrace::internal {
@@ -23,7 +24,8 @@ class GeneratorReader final : public BatchReader {
   Reading Read(size_t max_items) override {
     const uint64_t last = std::max(next_, options_.count.value_or(UINT64_MAX));
     const uint64_t due = std::max(next_, Due());
-    const uint64_t end = std::min({last, due, next_ + max_items});
+    waits_until_ = std::min(last, due);
+    const uint64_t end = std::min(waits_until_, next_ + max_items);
     BatchPtr batch = generate_(next_, end);
     next_ = end;
     if (options_.count) split_.ReportProgress(next_, last);
@@ -36,6 +38,10 @@ class GeneratorReader final : public BatchReader {
   }
 
   std::string Position() const override { return Encode(next_); }
+  std::string Mark() const override {
+    if (waits_until_ == UINT64_MAX) return {};
+    return EncodeBookmark(CountMark{next_, std::max(waits_until_, next_) - next_});
+  }
 
  private:
   // How many items the rate allows by now.
@@ -52,6 +58,7 @@ class GeneratorReader final : public BatchReader {
   sources::GeneratorOptions options_;
   uint64_t first_;
   uint64_t next_;
+  uint64_t waits_until_ = options_.rate > 0 ? 0 : options_.count.value_or(UINT64_MAX);
   Timestamp started_ = kNoTime;
 };
 

@@ -35,6 +35,11 @@ class Host : public Context {
   // Whether the job ran this very stage before. A split with no position is then a new one.
   virtual bool continued() const = 0;
 
+  // Whether the batch that it is being given stems from dead letters.
+  virtual bool replaying() const = 0;
+  // For a source: where the commit under way leaves its split. See format/bookmark.h.
+  virtual void ReportBookmark(std::string bookmark) = 0;
+
   // The job stops after the commit that is under way.
   virtual bool stopping() const = 0;
 
@@ -52,6 +57,8 @@ class Host : public Context {
   // Counts output that waits for the next commit, which comes sooner if there is much of it, or if
   // the sources are dry.
   virtual void CountHeld(size_t bytes) = 0;
+  // Asks the sources for batches of at most so many items, until it asks for another number.
+  virtual void LimitBatches(size_t items) = 0;
   // Whether it should put off work that no input asks for.
   virtual bool crowded() const = 0;
   virtual StateStore& state_store() = 0;

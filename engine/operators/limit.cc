@@ -29,6 +29,8 @@ class LimitedReader final : public BatchReader {
   std::string Position() const override { return Encode(Place{place_.items, inner_->Position()}); }
 
   std::function<void()> Acknowledgement() const override { return inner_->Acknowledgement(); }
+  std::string Mark() const override { return inner_->Mark(); }
+  BatchPtr Reread(const Column& inputs) override { return inner_->Reread(inputs); }
 
  private:
   struct Place {

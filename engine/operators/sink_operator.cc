@@ -15,7 +15,7 @@
 namespace headrace::internal {
 namespace {
 
-class SinkOperator final : public Operator, private SinkContext {
+class SinkOperator final : public Operator, private WriterContext {
  public:
   SinkOperator(Host& host, OpenWriter open)
       : Operator(host),
@@ -52,7 +52,13 @@ class SinkOperator final : public Operator, private SinkContext {
   }
 
   void Push(BatchPtr batch) override {
-    writer_->Write(std::move(batch));
+    if (IsReplayed(*batch)) {
+      for (size_t row = 0; row < batch->size(); ++row)
+        writer_->WriteAgain(batch->column().parts[1][row]);
+      host_.CountHeld(batch->MemoryBytes());
+    } else {
+      writer_->Write(std::move(batch));
+    }
     if (writer_->awaits_commit()) host_.CountHeld(1);  // Only the writer knows how much it holds.
     PassOnRefusals();
   }
@@ -87,15 +93,20 @@ class SinkOperator final : public Operator, private SinkContext {
   const std::string& writer() const override { return name_; }
   const std::optional<std::string>& position() const override { return position_; }
 
-  void Reject(std::string_view item, std::string_view error) override {
+  void Reject(std::string_view item, std::string_view error) override { Refuse(item, error, ""); }
+
+  void Refuse(std::string_view item, std::string_view error, std::string record) override {
     if (!host_.info().keeps_dead_letters) context().Reject(item, error);  // Only throws.
     const std::lock_guard lock(mutex_);
-    refusals_.emplace_back(item, error);
+    refusals_.push_back({std::string(item), std::string(error), std::move(record)});
   }
 
   void PassOnRefusals() {
     const std::lock_guard lock(mutex_);
-    for (const auto& [item, error] : std::exchange(refusals_, {})) context().Reject(item, error);
+    for (auto& [item, error, record] : std::exchange(refusals_, {})) {
+      record.empty() ? context().Reject(item, error)
+                     : context().RejectForNow(item, error, {.data = std::move(record)});
+    }
   }
 
   void Store(Prepared load, StateWriter& state) {
@@ -127,7 +138,7 @@ class SinkOperator final : public Operator, private SinkContext {
   std::atomic<bool> publishing_ = false;
   bool ended_ = false;
   std::mutex mutex_;
-  std::vector<std::pair<std::string, std::string>> refusals_;
+  std::vector<Refusal> refusals_;
   std::unique_ptr<BatchWriter> writer_;
 };
 

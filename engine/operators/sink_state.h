@@ -21,4 +21,11 @@ struct PendingKey {
   auto operator<=>(const PendingKey&) const = default;
 };
 
+// The arguments of WriterContext::Refuse.
+struct Refusal {
+  std::string item;
+  std::string error;
+  std::string record;
+};
+
 }  // namespace headrace::internal

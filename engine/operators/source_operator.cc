@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "format/bookmark.h"
+
 namespace headrace {
 
 size_t Split::index() const { return host_.info().instance; }
@@ -18,6 +20,14 @@ namespace internal {
 
 template Source<std::string> Typed(BatchSource);
 template BatchSource Untyped(const Source<std::string>&);
+
+BatchPtr BatchReader::Reread(const Column& /*inputs*/) {
+  throw std::logic_error("this source cannot read its dead letters again");
+}
+
+void RejectInput(Split& split, std::string_view item, std::string_view error, std::string input) {
+  split.internal_host().RejectForNow(item, error, {.data = std::move(input)});
+}
 
 Flow ReadFrom(Plan& plan, BatchSource source, const ValueType& type) {
   const NodeId node = plan.Add({.kind = source.name,
@@ -40,16 +50,17 @@ void SourceOperator::Open() {
   entries_.restored.clear();
 }
 
-void SourceOperator::Push(BatchPtr /*batch*/) { throw std::logic_error("a source has no input"); }
+void SourceOperator::Push(BatchPtr batch) {
+  context().Emit(reader_->Reread(batch->column().parts[1]));
+}
 
-BatchReader::Reading SourceOperator::Read(size_t max_items) {
-  BatchReader::Reading reading = reader_->Read(max_items);
-  if (reading.state == ReadState::kEnd) {
+void SourceOperator::Advance(Signal signal) {
+  if (signal.kind == Signal::Kind::kEnd) {
     // It may hold a share of what the other splits need.
     NotePosition();
     reader_.reset();
   }
-  return reading;
+  context().Forward(signal);
 }
 
 void SourceOperator::NotePosition() {
@@ -61,6 +72,8 @@ void SourceOperator::NotePosition() {
 
 void SourceOperator::Save(StateWriter& state) {
   if (reader_) NotePosition();
+  std::string mark = reader_ ? reader_->Mark() : EncodeBookmark(CountMark{.items = 0});
+  if (mark != mark_) host_.ReportBookmark(mark_.emplace(std::move(mark)));
   if (position_ != saved_) state.PutOwn(saved_.emplace(position_));
   if (acknowledgement_) state.AfterCommit(std::exchange(acknowledgement_, {}));
   for (const auto& [key, value] : std::exchange(entries_.changed, {})) {

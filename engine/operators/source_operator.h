@@ -26,10 +26,12 @@ class SourceOperator final : public Operator {
   void RestoreLabelled(Scope scope, std::string_view label, std::string_view key,
                        std::string_view value) override;
   void Open() override;
+  // Its only input is its own dead letters.
   void Push(BatchPtr batch) override;
+  void Advance(Signal signal) override;
   void Save(StateWriter& state) override;
 
-  BatchReader::Reading Read(size_t max_items);
+  BatchReader::Reading Read(size_t max_items) { return reader_->Read(max_items); }
 
  private:
   void NotePosition();
@@ -38,6 +40,7 @@ class SourceOperator final : public Operator {
   OpenReader open_;
   std::optional<std::string> saved_;
   std::string position_;
+  std::optional<std::string> mark_;
   std::function<void()> acknowledgement_;
   SplitEntries entries_;
   std::optional<Split> split_;

@@ -2,6 +2,7 @@
 // its failures.
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "headrace/internal/panes.h"
@@ -13,15 +14,20 @@
 namespace headrace::internal {
 namespace {
 
+bool KeepsDeadLetters(const planned::Call& call) {
+  return std::any_of(call.steps().begin(), call.steps().end(),
+                     std::mem_fn(&planned::Step::keeps_dead_letters));
+}
+
 class FunctionsOperator final : public CallOperator {
  public:
   FunctionsOperator(Host& host, const planned::Call& call, std::shared_ptr<const Layout> input,
                     std::shared_ptr<const Layout> results)
       : CallOperator(host, {.one_worker = call.has_key(),
                             .apart = call.by_batch(),
-                            .stops_at_failure =
-                                std::none_of(call.steps().begin(), call.steps().end(),
-                                             std::mem_fn(&planned::Step::keeps_dead_letters))}),
+                            .stops_at_failure = !KeepsDeadLetters(call)}),
+        host_(host),
+        keeps_dead_letters_(KeepsDeadLetters(call)),
         node_(host.info().node),
         passes_(call.passes()),
         by_batch_(call.by_batch()),
@@ -30,13 +36,35 @@ class FunctionsOperator final : public CallOperator {
         failures_(host) {}
 
   void Push(BatchPtr batch) override {
-    const std::span<const Column> given = ColumnsIn(batch->column());
+    Column blanks;
+    if (IsReplayed(*batch)) {
+      blanks = Column(input_->type());
+      for (size_t row = 0; row < batch->size(); ++row) blanks.AddBlank();
+    }
+    const std::span<const Column> given = ColumnsIn(IsReplayed(*batch) ? blanks : batch->column());
     std::vector<Column> columns(given.begin(), given.end());
     if (by_batch_) columns.push_back(PanesOf(*batch));
+    if (keeps_dead_letters_) columns.push_back(ReplaysOf(*batch));
     Submit(std::move(batch), JoinColumns(*node_.python->input, std::move(columns)));
   }
 
  private:
+  // Empty for each row that is no dead letter.
+  Column ReplaysOf(Batch& batch) const {
+    if (IsReplayed(batch)) return batch.column().parts[1];
+    Column marks(TypeOf<Bytes>(), batch.size());
+    const std::string_view mark = host_.replaying() ? kReplayedRow : "";
+    for (size_t row = 0; row < batch.size(); ++row) marks.AddString(mark);
+    return marks;
+  }
+
+  void AddFailures(Batch& items, const Ticket& ticket, const ResultRange& range) {
+    const Column& lists = range.results.parts[1];
+    if (lists.Offset(0) == lists.Offset(lists.rows)) return;
+    for (size_t list = 0; const size_t row : ticket.RowsOf(range))
+      failures_.AddFrom(lists, list++, &items, std::array{static_cast<uint32_t>(row)});
+  }
+
   // A function of batches gets only items that every window downstream treats alike, so it does not
   // matter which of their times a result takes.
   Column PanesOf(const Batch& batch) const {
@@ -58,8 +86,8 @@ class FunctionsOperator final : public CallOperator {
 
   void EmitResults(Batch& items, Ticket& ticket) override {
     for (const RowFailure& failure : ticket.failures)
-      failures_.Add(failure.step, input_->Describe(items.column(), failure.row), failure.error);
-    for (const ResultRange& range : ticket.results) failures_.AddFrom(range.results.parts[1]);
+      failures_.AddCrash(failure, *input_, items, failure.row);
+    for (const ResultRange& range : ticket.results) AddFailures(items, ticket, range);
     failures_.PassOn();
     for (const ResultRange& range : ticket.results) {
       const Column& lists = range.results.parts[0];
@@ -84,6 +112,8 @@ class FunctionsOperator final : public CallOperator {
     }
   }
 
+  Host& host_;
+  const bool keeps_dead_letters_;
   const Node& node_;
   const bool passes_;
   const bool by_batch_;
@@ -98,6 +128,7 @@ Flow AddCall(const NodeBuild& build) {
   const planned::Call& call = build.node.call();
   std::vector<std::string> columns = build.input->TypeNames();
   if (call.by_batch()) columns.emplace_back("i64");
+  if (KeepsDeadLetters(call)) columns.emplace_back("bytes");
   PythonStage stage = StageOfCall(build);
   stage.input = &TupleOf(columns);
   stage.output = &TupleOf({StructLists(ReturnedTypes(call)), kFailureLists});
@@ -108,6 +139,7 @@ Flow AddCall(const NodeBuild& build) {
                                                 KeysByField(FieldReader(build.input, call.key())))
                                  : input.EdgeBy(Routing::kForward)},
        .make = FactoryOf<FunctionsOperator>(call, build.input, build.layout),
+       .writer = call.steps(0).kind(),
        .python = stage},
       build.layout->type());
 }

@@ -5,15 +5,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/revival.h"
 #include "python/worker_pool.h"
 
 namespace headrace::internal {
 namespace {
 
 const ValueType& FailureType() {
-  static const ValueType& type = TypeNamed("failures", "(i64,str,str)");
+  static const ValueType& type = TypeNamed("failures", "(i64,str,str,bytes)");
   return type;
 }
+
+// The type's name, the data and the time of a Replayable.
+using PassedLetter = std::optional<std::tuple<std::string, std::string, Timestamp>>;
 
 class FusedOperator final : public Operator {
  public:
@@ -25,7 +29,7 @@ class FusedOperator final : public Operator {
       std::vector<uint32_t> others;
       for (uint32_t row = 0; row < batch->size(); ++row) {
         if (ItemAt<int64_t>(fields[0], row) == step_) {
-          context().Reject(fields[1][row], fields[2][row]);
+          Reject(fields[1][row], fields[2][row], Decode<PassedLetter>(fields[3][row]));
         } else {
           others.push_back(row);
         }
@@ -36,29 +40,77 @@ class FusedOperator final : public Operator {
   }
 
  private:
+  void Reject(std::string_view item, std::string_view error, PassedLetter letter) {
+    if (!letter) {
+      context().Reject(item, error);
+      return;
+    }
+    auto& [type, data, time] = *letter;
+    context().RejectForNow(item, error, {type, std::move(data), time});
+  }
+
   const int64_t step_;
 };
 
 }  // namespace
 
-void Failures::Add(size_t step, std::string_view item, std::string_view error) {
+BatchPtr AtStep(size_t step, Batch& letters) {
+  Column rows = letters.column();
+  Column values(*rows.parts[1].type, rows.rows);
+  for (size_t row = 0; row < rows.rows; ++row)
+    values.AddString(Encode(uint64_t{step}).append(rows.parts[1][row]));
+  rows.parts[1] = std::move(values);
+  return Batch::Of(std::move(rows), letters.times);
+}
+
+void Failures::Add(size_t step, std::string_view item, std::string_view error,
+                   std::optional<Replayable> replayable) {
   const std::string shown_item = host_.pool().Redact(item);
   const std::string shown_error = host_.pool().Redact(error);
   if (step == 0) {
-    host_.Reject(shown_item, shown_error);
+    replayable ? host_.RejectForNow(shown_item, shown_error, *std::move(replayable))
+               : host_.Reject(shown_item, shown_error);
     return;
   }
+  PassedLetter letter;
+  if (replayable) letter.emplace(replayable->type, std::move(replayable->data), replayable->time);
   if (later_.rows == 0) later_ = Column(FailureType());
   AddCell(later_.parts[0], planned::Type::INTEGER, Any::Integer(static_cast<int64_t>(step)));
   later_.parts[1].AddString(shown_item);
   later_.parts[2].AddString(shown_error);
+  later_.parts[3].AddString(Encode(letter));
   ++later_.rows;
 }
 
-void Failures::AddFrom(const Column& lists) {
+void Failures::AddCrash(const RowFailure& failure, const Layout& input, Batch& items, size_t row) {
+  if (!IsReplayed(items)) {
+    Add(failure.step, input.Describe(items.column(), row), failure.error, items.ForReplay(row));
+    return;
+  }
+  // It stays a letter of the step at which it entered.
+  std::string_view value = items.column().parts[1][row];
+  const uint64_t step = Wire<uint64_t>::Take(value);
+  Add(step, items.column().parts[0][row], failure.error,
+      Replayable{.data = std::string(value), .time = items.times[row]});
+}
+
+void Failures::AddFrom(const Column& lists, size_t list, Batch* items,
+                       std::span<const uint32_t> rows) {
   const std::vector<Column>& fields = lists.parts[0].parts;
-  for (size_t i = lists.Offset(0); i < lists.Offset(lists.rows); ++i)
-    Add(ItemAt<int64_t>(fields[0], i), fields[1][i], fields[2][i]);
+  for (size_t i = lists.Offset(list); i < lists.Offset(list + 1); ++i) {
+    const auto place = ItemAt<int64_t>(fields[3], i);
+    std::string_view value = fields[4][i];
+    std::optional<Replayable> replayable;
+    if (place >= 0) {
+      if (place >= std::ssize(rows) || IsReplayed(*items)) throw DecodeError();
+      replayable = items->ForReplay(rows[place]);
+    } else if (!value.empty()) {
+      const Timestamp time = host_.info().node.python->is_keyed() ? Wire<Timestamp>::Take(value)
+                                                                  : items->times[rows[0]];
+      replayable = {.data = std::string(value), .time = time};
+    }
+    Add(ItemAt<int64_t>(fields[0], i), fields[1][i], fields[2][i], std::move(replayable));
+  }
 }
 
 void Failures::PassOn() {
@@ -120,9 +172,12 @@ PythonStage StageOfCall(const NodeBuild& build) {
 }
 
 Flow AddFused(const NodeBuild& build) {
-  int64_t step = 1;
-  while (!build.plan.nodes.at(build.plan.nodes.size() - step).python) ++step;
-  return build.inputs.at(0).Then({.kind = "fused", .make = FactoryOf<FusedOperator>(step)},
+  const size_t head = HeadOf(build.message, build.plan.nodes.size());
+  const size_t step = build.plan.nodes.size() - head;
+  const planned::Call& call = build.message.nodes(static_cast<int>(head)).call();
+  return build.inputs.at(0).Then({.kind = "fused",
+                                  .make = FactoryOf<FusedOperator>(static_cast<int64_t>(step)),
+                                  .writer = call.steps(static_cast<int>(step)).kind()},
                                  build.layout->type());
 }
 

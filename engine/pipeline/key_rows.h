@@ -22,13 +22,16 @@ enum KeyInput : uint8_t {
 };
 enum KeyResult : uint8_t { kStateOut, kTimerOut, kReminderOut, kResultsOut, kFailuresOut };
 
-// Why a row has no items, as a sum of these.
+// Why a row has no items or unusual ones, as a sum of these.
 enum Occasion : uint8_t {
   kTimerFires = 1,
   kReminderFires = 2,
   kInputEnds = 4,
   kCrashedBefore = 8,  // The timer is only to be removed.
   kStateEvolves = 16,
+  kReplayed = 32,  // Its items are dead letters.
+  // With that: it has no key, and its state is a dead letter of a later step, as AtStep makes it.
+  kAtLaterStep = 64,
 };
 
 struct KeyRow {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "fmt/format.h"
@@ -22,6 +23,8 @@ namespace {
 
 // At the end of the input, as the engine's own final aggregates.
 constexpr Timestamp kLastMoment = kNever - Duration(1);
+
+constexpr std::string_view kNoKey("\0", 1);  // A null.
 
 // Items within one gap of each other are in the same session.
 std::optional<Grid> PanesOf(const planned::Call& call) {
@@ -63,13 +66,15 @@ class KeyedFunctionsOperator final : public AsyncOperator {
   void Open() override { Settle(0); }
 
   bool HasRoom() const override { return batches_.empty(); }
-  void Push(BatchPtr batch) override { batches_.push_back(std::move(batch)); }
+  void Push(BatchPtr batch) override {
+    if (host_.replaying()) replayed_.insert(batch.get());
+    batches_.push_back(std::move(batch));
+  }
 
   bool EmitNext() override {
     Batch& batch = *batches_.front();
     if (!ticket_) {
-      keys_ = keys_of_(batch);
-      groups_ = GroupByKey(batch, keys_, states_, context());
+      Group(batch);
       StartRound(batch);
     }
     while (ticket_->done) {
@@ -77,6 +82,7 @@ class KeyedFunctionsOperator final : public AsyncOperator {
       if (groups_.empty()) {
         EmitResults(&batch);
         Settle(batch.MemoryBytes());
+        replayed_.erase(&batch);
         batches_.pop_front();
         Wake();
         return true;
@@ -108,6 +114,16 @@ class KeyedFunctionsOperator final : public AsyncOperator {
   }
 
  private:
+  void Group(Batch& batch) {
+    if (IsReplayed(batch)) {
+      for (uint32_t row = 0; row < batch.size(); ++row)
+        groups_.push_back({.key = kNoKey, .items = {row}, .ends = {1}});
+      return;
+    }
+    keys_ = keys_of_(batch);
+    groups_ = GroupByKey(batch, keys_, states_, context());
+  }
+
   // These two return whether any were due.
   bool FireTimers(bool at_end) {
     std::vector<Cell*> cells;
@@ -171,7 +187,9 @@ class KeyedFunctionsOperator final : public AsyncOperator {
   }
 
   void StartRound(Batch& batch) {
-    MakeTicket(&batch, 0);
+    const bool replayed = replayed_.contains(&batch);
+    MakeTicket(&batch, (replayed ? kReplayed : 0) + (IsReplayed(batch) ? kAtLaterStep : 0));
+    ticket_->replayed = replayed;
     ticket_->waker = context().Waker();
     ticket_->done = groups_.empty();
     if (!groups_.empty()) host_.pool().Submit(ticket_);
@@ -187,15 +205,21 @@ class KeyedFunctionsOperator final : public AsyncOperator {
     KeyRow row{.watermark = watermark_, .clock = context().Now(), .occasion = occasion};
     for (const KeyGroup& group : groups_) {
       row.key = group.key;
-      row.state = group.cell->state<std::string>();
-      row.timer = (occasion & kTimerFires) != 0 ? fired_.at(group.cell) : group.cell->timer;
+      if (group.cell == nullptr) {
+        row.state = batch->column().parts[1][group.items[0]];
+      } else {
+        row.state = group.cell->state<std::string>();
+        row.timer = (occasion & kTimerFires) != 0 ? fired_.at(group.cell) : group.cell->timer;
+      }
       row.AddTo(input);
       sent.insert(sent.end(), group.next().begin(), group.next().end());
       lists.offsets.Add<uint64_t>(sent.size());
     }
     if (batch != nullptr) {
-      for (size_t i = 0; const Column& column : ColumnsIn(batch->column()))
-        fields[i++] = column.Select(sent);
+      for (size_t i = 0; i + 3 < fields.size(); ++i) {
+        if (!IsReplayed(*batch)) fields[i] = ColumnsIn(batch->column())[i].Select(sent);
+        while (fields[i].rows < sent.size()) fields[i].AddBlank();
+      }
       for (const uint32_t item : sent) AddTimes(batch->times[item], std::span(fields).last(3));
     }
     lists.rows = input.rows;
@@ -207,21 +231,21 @@ class KeyedFunctionsOperator final : public AsyncOperator {
     for (const RowFailure& failure : ticket_->failures) {
       KeyGroup& group = groups_[failure.row];
       if (group.HalveCall()) continue;
-      failures_.Add(failure.step,
-                    batch == nullptr ? ShownText(ReadAny(group.key))
-                                     : input_->Describe(batch->column(), group.next()[0]),
-                    failure.error);
+      batch == nullptr ? failures_.Add(failure.step, ShownText(ReadAny(group.key)), failure.error)
+                       : failures_.AddCrash(failure, *input_, *batch, group.next()[0]);
       group.FinishCall();
     }
     for (const ResultRange& range : ticket_->results) {
       const std::vector<Column>& results = range.results.parts;
       const Column& lists = results[kResultsOut];
-      failures_.AddFrom(results[kFailuresOut]);
       if (answers_.type == nullptr) answers_ = Column(*lists.parts[0].type);
       AppendRows(answers_, lists.parts[0], lists.Offset(0), lists.Offset(lists.rows));
       for (size_t row = 0; const size_t number : ticket_->RowsOf(range)) {
         KeyGroup& group = groups_[number];
-        SetState(*group.cell, results[kStateOut][row], ItemAt<Timestamp>(results[kTimerOut], row));
+        failures_.AddFrom(results[kFailuresOut], row, batch, group.next());
+        if (group.cell != nullptr)
+          SetState(*group.cell, results[kStateOut][row],
+                   ItemAt<Timestamp>(results[kTimerOut], row));
         if (const auto reminder = ItemAt<Timestamp>(results[kReminderOut], row); reminder != kNever)
           states_.Remind(group.key, reminder);
         for (size_t i = lists.Offset(row); i < lists.Offset(row + 1); ++i) {
@@ -280,6 +304,7 @@ class KeyedFunctionsOperator final : public AsyncOperator {
   Timestamp watermark_ = kNoTime;
 
   std::deque<BatchPtr> batches_;
+  std::set<const Batch*> replayed_;  // Among those.
   // These are of the oldest batch, or of the timers that fire.
   Keys keys_;
   std::vector<KeyGroup> groups_;

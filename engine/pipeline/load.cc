@@ -11,6 +11,7 @@
 #include "google/protobuf/util/json_util.h"
 #include "operators/factories.h"
 #include "pipeline/nodes.h"
+#include "pipeline/revival.h"
 #include "platform/child_process.h"
 #include "platform/descriptor.h"
 #include "platform/machine.h"
@@ -147,6 +148,7 @@ Pipeline LoadPipeline(const std::filesystem::path& folder) {
     added.name = node.name();
     added.name_is_default = !node.named();
     added.part_of = node.part_of();
+    SetRevival(build);
     if (build.input)
       added.describe = [layout = build.input](const Column& rows, size_t row) {
         return layout->Describe(rows, row);

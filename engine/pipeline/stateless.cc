@@ -127,7 +127,7 @@ Flow AddLookUp(const NodeBuild& build) {
     for (size_t row = 0; row < batch.size(); ++row)
       PutString(ReadAny(given.back()[row]).bytes, keys.data);
     std::vector<Column> columns(given.begin(), given.end());
-    columns.back() = Column(TypeOf<Bytes>(), batch.size());
+    columns.emplace_back(TypeOf<Bytes>(), batch.size());
     for (const auto& value : DecodeAll<std::optional<std::string>>(look_up(std::move(keys), "str")))
       AddCell(columns.back(), planned::Type::ANY, value ? Any::Text(*value) : Any());
     return Batch::Of(layout->Join(std::move(columns)), batch.times);

@@ -1,6 +1,7 @@
 // The untyped graph that the DSL builds and the runtime runs.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -89,6 +90,15 @@ using StateConversion = std::function<void(std::span<StateEntry>)>;
 // It returns nothing if the state cannot be converted.
 using EvolveState = std::function<StateConversion(const Node&, const SavedState&)>;
 
+// Dead letters as the input of a stage. That is their own, or one before it in the same task.
+struct Revived {
+  size_t stages_back = 0;
+  BatchPtr batch;
+};
+// `origin` is the `letter_origin` of the stage that made them, perhaps in another version of the
+// job. Throws if they do not fit.
+using ReviveLetters = std::function<Revived(const std::string& origin, BatchPtr letters)>;
+
 struct Node {
   // In errors and dead letters.
   const std::string& shown_name() const { return part_of.empty() ? name : part_of; }
@@ -116,6 +126,9 @@ struct Node {
   std::string part_of;           // The stage that the user knows it as, if that is another.
   // An item of its input as a person reads it, where the type does not say how.
   std::function<std::string(const Column&, size_t row)> describe;
+  // Without these, a dead letter enters the stage itself, if its type is still that of the input.
+  std::string letter_origin;
+  ReviveLetters revive;
   // Its own state is an event time: that of one split, or the stage's watermark.
   enum class SavedTime : uint8_t { kNone, kOfSplit, kWatermark } saved_time = SavedTime::kNone;
   std::optional<Duration> max_ahead;  // The furthest that its watermark can be ahead of the clock.
@@ -147,6 +160,13 @@ struct Node {
   std::function<std::vector<std::string>(WorkerPool&, Duration patience)> ask_splits;
   std::vector<NodeId> after;  // Reading starts once all items of these sources are processed.
 };
+
+// Whether its input has items of that type, or a combiner's totals.
+inline bool TakesType(const Node& node, const ValueType& type) {
+  return std::ranges::any_of(node.inputs, [&](const Edge& edge) {
+    return edge.type == &type || (edge.combining && edge.combining->type == &type);
+  });
+}
 
 // The state type of a source. Those that differ only in brackets, as "topic(a)" and "topic(b)" do,
 // can take over each other's positions.

@@ -13,7 +13,15 @@ std::string QuoteJson(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::string ValidUtf8(std::string_view text) { return nlohmann::json::parse(QuoteJson(text)); }
+std::string UnquoteJson(std::string_view json) {
+  const nlohmann::json value = nlohmann::json::parse(json, nullptr, /*allow_exceptions=*/false);
+  return value.is_string() ? value.get<std::string>() : std::string(json);
+}
+
+std::string ValidUtf8(std::string_view text) {
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  return is_ascii ? std::string(text) : UnquoteJson(QuoteJson(text));
+}
 
 std::string_view FirstBytes(std::string_view text, size_t limit) {
   const auto continues = [&] { return (static_cast<unsigned char>(text[limit]) & 0xC0) == 0x80; };

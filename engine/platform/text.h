@@ -10,6 +10,9 @@ namespace headrace::internal {
 // A JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string QuoteJson(std::string_view text);
 
+// The text of a JSON string. Anything else stays as it is.
+std::string UnquoteJson(std::string_view json);
+
 // The text with that same replacement.
 std::string ValidUtf8(std::string_view text);
 

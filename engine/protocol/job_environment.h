@@ -13,6 +13,8 @@ inline constexpr const char* kDescribeVariable = "HEADRACE_DESCRIBE";
 inline constexpr int kDescriptionDescriptor = 3;
 inline constexpr const char* kSocketVariable = "HEADRACE_SOCKET";
 inline constexpr const char* kAttemptVariable = "HEADRACE_ATTEMPT";
+// The member's process, whose children a worker allows to profile it.
+inline constexpr const char* kMemberVariable = "HEADRACE_MEMBER_PID";
 
 // Where its bundle is unpacked. Without this, that is the folder above its executable's.
 inline constexpr const char* kFolderVariable = "HEADRACE_JOB_FOLDER";

@@ -9,6 +9,8 @@ namespace {
 
 // How much may wait behind one slow call while the other workers go on.
 constexpr size_t kMaxPendingBytes = size_t{64} << 20;
+// Of one batch, whose items may be far smaller.
+constexpr size_t kMostResultBytes = size_t{16} << 20;
 constexpr size_t kTicketOverheadBytes = 1024;
 
 }  // namespace
@@ -28,6 +30,7 @@ void CallOperator::Submit(BatchPtr items, Column input) {
   ticket->waker = context().Waker();
   ticket->stops_at_failure = sharing_.stops_at_failure;
   ticket->continued = host_.continued();
+  ticket->replayed = host_.replaying();
   if (sharing_.one_worker) ticket->worker = host_.info().instance % pool.size();
   if (sharing_.apart) {
     ticket->group = this;
@@ -49,6 +52,10 @@ bool CallOperator::EmitNext() {
   pending_.pop_front();
   pending_bytes_ -= pending.bytes;
   pending.ticket->Sort();
+  size_t result_bytes = 1;
+  for (const ResultRange& range : pending.ticket->results)
+    result_bytes += range.results.Bytes(0, range.results.rows);
+  host_.LimitBatches(kMostResultBytes * pending.ticket->input.rows / result_bytes);
   EmitResults(*pending.items, *pending.ticket);
   return true;
 }

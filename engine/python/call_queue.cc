@@ -40,7 +40,8 @@ bool MayTake(const Ticket& ticket, size_t worker) {
 }
 
 bool MayShareACall(const Ticket& a, const Ticket& b) {
-  return a.worker == b.worker && a.group == b.group && a.epoch == b.epoch;
+  return a.worker == b.worker && a.group == b.group && a.epoch == b.epoch &&
+         a.replayed == b.replayed;
 }
 
 bool IsAbandoned(const Call& call) {
@@ -240,6 +241,8 @@ std::optional<Call> CallQueue::Gather(size_t worker, size_t most_rows) {
 
 absl::Status CallQueue::Answered(const Call& call, const CallResults& answer) {
   CallSizer::Sample sample{.rows = call.rows, .time = answer.time, .warm = answer.warm};
+  if (answer.results.rows > 0 && !stage_.reduces)
+    sample.result_bytes = answer.results.Bytes(0, answer.results.rows);
   for (const RowSpan& span : call.spans)
     sample.bytes += BytesOfRows(*span.ticket, span.begin, span.end);
   if (const RowSpan& first = call.spans[0];
@@ -267,7 +270,8 @@ absl::Status CallQueue::Answered(const Call& call, const CallResults& answer) {
     part.failures = gap->tries + (call.rows == 1 ? call.failures : 0);
     if (gap->tries > 0 && (gap->rejected || part.failures > stage_.function.retries)) {
       GiveUp(part.spans[0], gap->error);
-      if (!gap->rejected) status.Update(CountFailure(Fault::kException, gap->error));
+      if (!gap->rejected && !part.spans[0].ticket->replayed)
+        status.Update(CountFailure(Fault::kException, gap->error));
     } else {
       dealer.Break();
       sample.rows -= part.rows;
@@ -295,7 +299,8 @@ absl::Status CallQueue::Failed(Call call, Fault fault, const std::string& error)
   } else if (call.rows > 1) {
     Split(call);
   } else {
-    const absl::Status verdict = CountFailure(fault, error);
+    const absl::Status verdict =
+        call.spans[0].ticket->replayed ? absl::OkStatus() : CountFailure(fault, error);
     GiveUp(call.spans[0], error, call.step);
     return verdict;
   }

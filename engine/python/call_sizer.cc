@@ -75,6 +75,7 @@ void CallSizer::Record(const Sample& call) {
         std::max(RowsFor(std::max(kListTime, kFixedCostsPerCall * fixed_), call), kLeastListRows));
   }
   if (stage_.takes_lists()) rows_ = std::min(rows_, kMaxListRows);
+  if (call.result_bytes > 0) rows_ = std::min(rows_, kCallBytes * call.rows / call.result_bytes);
   rows_ = std::clamp<size_t>(rows_, 1, stage_.function.max_batch);
   PlanProbe(call);
 }

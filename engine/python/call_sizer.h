@@ -30,6 +30,7 @@ class CallSizer {
     size_t bytes = 0;
     std::chrono::nanoseconds time{};
     bool warm = true;  // Not a worker's first call, in which a model may load.
+    size_t result_bytes = 0;
   };
   void Record(const Sample& call);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "format/value_type.h"
@@ -36,7 +37,10 @@ class KeyedPythonOperator final : public AsyncOperator {
   }
 
   bool HasRoom() const override { return batches_.empty(); }
-  void Push(BatchPtr batch) override { batches_.push_back(std::move(batch)); }
+  void Push(BatchPtr batch) override {
+    if (host_.replaying()) replayed_.insert(batch.get());
+    batches_.push_back(std::move(batch));
+  }
 
   bool EmitNext() override {
     if (!ticket_) Begin(*batches_.front());
@@ -44,6 +48,7 @@ class KeyedPythonOperator final : public AsyncOperator {
       FinishRound();
       if (groups_.empty()) {
         Finish(*batches_.front());
+        replayed_.erase(batches_.front().get());
         batches_.pop_front();
         return true;
       }
@@ -98,6 +103,7 @@ class KeyedPythonOperator final : public AsyncOperator {
     input.rows = lists.rows = groups_.size();
     ticket_->waker = context().Waker();
     ticket_->continued = host_.continued();
+    ticket_->replayed = replayed_.contains(batches_.front().get());
     if (groups_.empty()) {
       ticket_->done = true;
     } else {
@@ -162,6 +168,7 @@ class KeyedPythonOperator final : public AsyncOperator {
   StateTable states_{pickled_, StateTable::Timers::kWithout, &host_.state_store()};
 
   std::deque<BatchPtr> batches_;
+  std::set<const Batch*> replayed_;  // Among those.
   // These are of the oldest batch.
   Keys keys_;
   std::vector<KeyGroup> groups_;

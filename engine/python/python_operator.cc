@@ -27,9 +27,9 @@ class PythonOperator final : public CallOperator {
         settings_(settings) {}
 
   void Push(BatchPtr batch) override {
-    if (settings_.pack != nullptr) batch = settings_.pack(*batch);
-    const Column& items = batch->column();
-    Column input = &batch->type() == stage_.input ? items : JoinColumns(*stage_.input, {items});
+    const BatchPtr packed = settings_.pack != nullptr ? settings_.pack(*batch) : nullptr;
+    const Column& items = (packed ? packed : batch)->column();
+    Column input = items.type == stage_.input ? items : JoinColumns(*stage_.input, {items});
     Submit(std::move(batch), std::move(input));
   }
 

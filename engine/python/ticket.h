@@ -55,6 +55,7 @@ struct Ticket {
   uint64_t epoch = 0;
   bool stops_at_failure = false;  // Done as soon as one row fails.
 
+  bool replayed = false;   // Its rows have failed before, which says nothing of the handler.
   bool continued = false;  // The stage has run before this start.
 
   // The pool's until `done`. Neither list is in any order.

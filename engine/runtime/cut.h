@@ -2,6 +2,7 @@
 // in its changes and outputs as the barrier passes it. Only one barrier is under way at a time.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -17,6 +18,7 @@
 
 #include "plan/plan.h"
 #include "runtime/job_store.h"
+#include "runtime/slot_figures.h"
 
 namespace headrace::internal {
 
@@ -24,6 +26,7 @@ struct Cut {
   Commit commit;
   size_t held_bytes = 0;  // What stages counted with Buffer.
   std::vector<std::function<void()>> after_commit;
+  SlotFigures figures;
   std::set<NodeId> unfinished;  // Stages with an instance here that had not ended.
   // In a cluster: messages for other slots, and the milestones that all of them have reported.
   std::map<size_t, std::vector<EncodedBatch>> shuffled;
@@ -44,6 +47,12 @@ class CutCollector {
     const std::lock_guard lock(mutex_);
     add(cut_);
     if (--missing_ == 0) changed_.notify_all();
+  }
+
+  // Each task says, before its stages add to the cut, which LetterOrder it has carried out.
+  void NoteOrder(uint64_t number) {
+    const std::lock_guard lock(mutex_);
+    cut_.figures.last_order = std::min(cut_.figures.last_order, number);
   }
 
   // Counts output that waits in memory for a commit.

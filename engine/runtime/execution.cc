@@ -70,6 +70,7 @@ absl::Status Execution::Run() {
 absl::Status Execution::CommitOnce() {
   const auto start = SteadyClock::now();
   services_.memory.BeginCut();
+  const uint64_t heard = services_.letter_orders.newest();
   services_.cuts.Begin(graph_->cut_parties());
   WakeEntryTasks();
   if (services_.options.threads == 0) {
@@ -98,6 +99,8 @@ absl::Status Execution::CommitOnce() {
     ++services_.metrics.commits;
     services_.metrics.commit_ns += (SteadyClock::now() - start).count();
   }
+  cut.figures.last_order = std::min(cut.figures.last_order, heard);
+  ShowFigures(std::move(cut.figures));
   for (const auto& action : cut.after_commit) RETURN_IF_ERROR(Catching(action));
 
   store_time_ = SteadyClock::now() - gathered;
@@ -110,6 +113,14 @@ absl::Status Execution::CommitOnce() {
   }
   WakeEntryTasks();
   return absl::OkStatus();
+}
+
+void Execution::ShowFigures(SlotFigures figures) {
+  figures.committed = services_.options.clock();
+  const std::lock_guard lock(services_.metrics.mutex);
+  SlotFigures& shown = services_.metrics.slots[services_.options.own_slot.value_or(0)];
+  if (!services_.started) shown = {};
+  shown.Update(std::move(figures));
 }
 
 std::vector<size_t> Execution::MilestonesIn(const Cut& cut) const {
@@ -165,6 +176,10 @@ void Execution::Abort() { services_.cuts.Fail(absl::CancelledError("stopped with
 
 void Execution::Drain() {
   if (!services_.drain.exchange(true)) services_.cuts.Hurry();
+}
+
+void Execution::Order(std::vector<LetterOrder> orders) {
+  if (services_.letter_orders.Set(std::move(orders))) services_.cuts.Hurry();
 }
 
 void Execution::Hold(bool hold) { services_.hold = hold || stopping_; }

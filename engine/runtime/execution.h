@@ -38,10 +38,12 @@ class Execution {
   void Abort();  // Without it.
   void Drain();
   void Hold(bool hold);
+  void Order(std::vector<LetterOrder> orders);
   void LimitState(size_t bytes) { services_.memory.SetLimit(bytes); }
 
  private:
   Timestamp Step(TaskId task);
+  void ShowFigures(SlotFigures figures);
   void WakeEntryTasks();
   void WakeAllTasks();
   std::vector<size_t> MilestonesIn(const Cut& cut) const;

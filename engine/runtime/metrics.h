@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "headrace/internal/encoded_batch.h"
+#include "runtime/slot_figures.h"
 
 namespace headrace::internal {
 
@@ -30,6 +31,7 @@ struct StageMetrics {
   std::atomic<uint64_t> items_out = 0;
   std::atomic<uint64_t> late = 0;
   std::atomic<uint64_t> dead_letters = 0;
+  std::atomic<size_t> letter_bytes = 0;  // Of those that it keeps.
   std::atomic<uint64_t> lost = 0;
   std::atomic<int64_t> busy_ns = 0;
   std::atomic<int64_t> full_ns = 0;  // An average, and not a sum.
@@ -50,6 +52,9 @@ struct JobMetrics {
   std::atomic<uint64_t> commit_bytes = 0;
   std::atomic<int64_t> commit_ns = 0;
   std::atomic<uint64_t> state_stalls = 0;  // Barriers that sources waited for, for lack of memory.
+
+  std::mutex mutex;  // Guards the rest.
+  std::map<size_t, SlotFigures> slots;
 };
 
 }  // namespace headrace::internal

@@ -9,6 +9,7 @@
 #include "columns/partition.h"
 #include "fmt/format.h"
 #include "format/state_changes.h"
+#include "runtime/letter_restorer.h"
 #include "runtime/manifest.h"
 #include "runtime/migration.h"
 #include "runtime/table_restorer.h"
@@ -72,6 +73,8 @@ class Restorer {
       if (from_snapshot_) CheckDroppedStages();
     } else if (scope == Scope::kShuffle && graph_.shuffle_reader() != nullptr) {
       graph_.shuffle_reader()->Restore(value);
+    } else if (scope == Scope::kLetters && types_) {
+      TakeLetters(Decode<LetterRun>(value));
     }
     if (name.empty() || !types_) return;
     if (name != current_name_) {
@@ -82,6 +85,14 @@ class Restorer {
       Give(*current_node_, scope, key, value);
     } else if (!IsDropped(current_name_)) {
       TakeWithoutSuccessor(scope, key, value);
+    }
+  }
+
+  void TakeLetters(LetterRun run) {
+    if (!from_snapshot_) {
+      RestoreLetters(topology_, graph_, std::move(run));
+    } else if (!IsDropped(run.stage)) {
+      InheritLetters(topology_, graph_, Successors(), std::move(run), copy_);
     }
   }
 

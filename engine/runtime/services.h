@@ -1,6 +1,7 @@
 // What the parts of one execution share.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <functional>
@@ -14,6 +15,7 @@
 #include "protocol/job_environment.h"
 #include "runtime/cut.h"
 #include "runtime/job_store.h"
+#include "runtime/letter_orders.h"
 #include "runtime/metrics.h"
 #include "runtime/scheduler.h"
 #include "runtime/state_memory.h"
@@ -48,6 +50,12 @@ struct ExecutionOptions {
 struct Services {
   // Too much waits for a commit.
   bool overfull() const { return cuts.overfull() || memory.full(); }
+  // The most items that a source should read at once, for the sake of memory.
+  size_t batch_limit() const {
+    size_t most = SIZE_MAX;
+    for (const size_t limit : batch_limits) most = limit > 0 ? std::min(most, limit) : most;
+    return std::min(std::max(most, topology.plan().least_batch), memory.batch_items());
+  }
 
   const ExecutionOptions options;
   const Topology topology;
@@ -57,11 +65,14 @@ struct Services {
   const std::shared_ptr<Scheduler> scheduler =
       std::make_shared<Scheduler>(options.clock, options.choose);
   CutCollector cuts;
+  LetterOrders letter_orders;
   StateMemory memory{options.state_memory};
   // For each stage: see Context::continued. Set by the restore.
   std::vector<bool> continued = std::vector<bool>(topology.plan().nodes.size());
 
   // What sources obey.
+  std::vector<std::atomic<size_t>> batch_limits =  // For each stage. Zero is none.
+      std::vector<std::atomic<size_t>>(topology.plan().nodes.size());
   std::atomic<bool> started = false;
   std::atomic<bool> drain = false;
   std::atomic<bool> hold = false;

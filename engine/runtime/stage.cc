@@ -4,8 +4,7 @@
 #include <iterator>
 
 #include "columns/combiner.h"
-#include "fmt/format.h"
-#include "format/scalar_text.h"
+#include "format/failure_text.h"
 #include "format/state_changes.h"
 #include "format/value_type.h"
 #include "platform/text.h"
@@ -78,9 +77,8 @@ void Stage::Run(Function function) {
 }
 
 void Stage::Fail(std::string_view cause, std::string_view detail) const {
-  throw StatusError{
-      absl::AbortedError(fmt::format("{}\nJob '{}' failed in stage '{}'{}", Trim(cause),
-                                     services_.options.job_name, node_.shown_name(), detail))};
+  throw StatusError{absl::AbortedError(
+      StageFailure(cause, services_.options.job_name, node_.shown_name(), detail))};
 }
 
 void Stage::Restore(Scope scope, std::string_view rest, std::string_view value) {
@@ -239,7 +237,10 @@ void Stage::NoteSplitTime(std::optional<Signal> signal) {
 void Stage::JoinCut() {
   Run([&] { operator_->Save(*this); });
   for (const auto& [port, channel] : outputs_) channel->Send(Signal{Kind::kBarrier});
+  std::optional<LetterGroups> groups = letters_.Save(uncommitted_.changes);
   services_.cuts.Add([&](Cut& cut) {
+    if (groups) cut.figures.letters[{id_, info_.label}] = *std::move(groups);
+    if (bookmark_) cut.figures.bookmarks[{id_, info_.label}] = *std::exchange(bookmark_, {});
     cut.commit.changes += uncommitted_.changes;
     std::ranges::move(uncommitted_.writes, std::back_inserter(cut.commit.writes));
     std::ranges::move(after_commit_, std::back_inserter(cut.after_commit));
@@ -276,11 +277,18 @@ void Stage::Forward(Signal signal) {
 }
 
 void Stage::Reject(std::string_view item, std::string_view error) {
-  if (!info_.keeps_dead_letters) {
-    Fail(error,
-         fmt::format(" on the item {}. With a dead-letter sink, the other items would flow on.",
-                     QuoteJson(Shorten(item))));
-  }
+  MakeLetter(item, error, std::nullopt);
+}
+
+void Stage::RejectForNow(std::string_view item, std::string_view error, Replayable replayable) {
+  MakeLetter(item, error, std::move(replayable));
+}
+
+void Stage::MakeLetter(std::string_view item, std::string_view error,
+                       std::optional<Replayable> replayable) {
+  if (!info_.keeps_dead_letters) Fail(error, OnItem(item));
+  CountHeld(
+      letters_.Keep(item, error, std::move(replayable), Now(), services_.letter_orders.newest()));
   constexpr size_t kRecent = 10;
   dead_letters_.push_back(DeadLetter(item, error, node_.shown_name(), info_.max_item_bytes / 2));
   ++metrics_.dead_letters;
@@ -292,8 +300,9 @@ void Stage::Reject(std::string_view item, std::string_view error) {
 void Stage::RejectRow(const Batch& batch, size_t row, std::string_view error) {
   // Making a column changes only the form of its items.
   const bool own_way = node_.describe && &batch.type() == node_.inputs[0].type;
-  Reject(own_way ? node_.describe(const_cast<Batch&>(batch).column(), row) : batch.Describe(row),
-         error);
+  MakeLetter(
+      own_way ? node_.describe(const_cast<Batch&>(batch).column(), row) : batch.Describe(row),
+      error, TakesType(node_, batch.type()) ? std::optional(batch.ForReplay(row)) : std::nullopt);
 }
 
 std::function<void()> Stage::Waker() {

@@ -16,6 +16,7 @@
 #include "operators/source_operator.h"
 #include "runtime/batch_sizer.h"
 #include "runtime/channel.h"
+#include "runtime/letter_box.h"
 #include "runtime/services.h"
 #include "runtime/stage_store.h"
 
@@ -27,7 +28,10 @@ class Stage final : public Channel, private Host, private StateWriter {
   Stage(Services& services, NodeId node, size_t instance, TaskId task);
   ~Stage() override;
 
+  NodeId node() const { return id_; }
   TaskId task() const { return task_; }
+  LetterBox& letters() { return letters_; }
+  void set_replaying(bool replaying) { replaying_ = replaying; }
   void Connect(Port port, Channel& channel) { outputs_.emplace_back(port, &channel); }
 
   // `rest` is the key after its scope. For a table's value or part, it is the encoded key alone.
@@ -59,9 +63,12 @@ class Stage final : public Channel, private Host, private StateWriter {
   void Emit(BatchPtr batch, Port port) override;
   void Forward(Signal signal) override;
   void Reject(std::string_view item, std::string_view error) override;
+  void RejectForNow(std::string_view item, std::string_view error, Replayable replayable) override;
   void RejectRow(const Batch& batch, size_t row, std::string_view error) override;
   const StageInfo& info() const override { return info_; }
   bool continued() const override { return services_.continued[id_]; }
+  bool replaying() const override { return replaying_; }
+  void ReportBookmark(std::string bookmark) override { bookmark_ = std::move(bookmark); }
   bool stopping() const override { return services_.last_commit; }
   bool aborted() const override { return services_.cuts.failed(); }
   void ReportDelay(std::string delay) override;
@@ -73,6 +80,7 @@ class Stage final : public Channel, private Host, private StateWriter {
   void ReportLate(uint64_t items) override { metrics_.late += items; }
   void Publish(LogWrite write) override;
   void CountHeld(size_t bytes) override;
+  void LimitBatches(size_t items) override { services_.batch_limits[id_] = items + 1; }
   bool crowded() const override { return services_.overfull() || !OutputsHaveRoom(); }
   StateStore& state_store() override { return state_store_; }
   JobStore& store() override { return services_.store; }
@@ -87,6 +95,8 @@ class Stage final : public Channel, private Host, private StateWriter {
   template <typename Function>
   void Run(Function function);
   [[noreturn]] void Fail(std::string_view cause, std::string_view detail) const;
+  void MakeLetter(std::string_view item, std::string_view error,
+                  std::optional<Replayable> replayable);
   bool OutputsHaveRoom() const;
   void Handle(Signal signal);
   bool WorkOnSignals();
@@ -108,7 +118,9 @@ class Stage final : public Channel, private Host, private StateWriter {
   Timestamp wake_time_ = Scheduler::kWhenWoken;
   bool ended_ = false;
   std::optional<std::chrono::steady_clock::time_point> full_since_;
-  std::vector<std::string> dead_letters_;
+  std::vector<std::string> dead_letters_;  // For their sink.
+  LetterBox letters_{info_, metrics_};
+  bool replaying_ = false;
   // For an AsyncOperator: the input that it has not answered. No signal stands for a batch.
   std::deque<std::optional<Signal>> unanswered_;
 
@@ -120,6 +132,7 @@ class Stage final : public Channel, private Host, private StateWriter {
   // What the next cut gets.
   Commit uncommitted_;
   size_t held_bytes_ = 0;
+  std::optional<std::string> bookmark_;
   std::vector<std::function<void()>> after_commit_;
 
   std::unique_ptr<Operator> operator_;

@@ -27,7 +27,7 @@ void Task::SetBusy(bool busy) {
 }
 
 bool SourceTask::Feed() {
-  if (BarrierIsDue()) root().Send(Signal{Signal::Kind::kBarrier});
+  if (BarrierIsDue()) input().Send(Signal{Signal::Kind::kBarrier});
   if (ended_) return false;
   ended_ = services().drain;
   if (!ended_) {
@@ -35,7 +35,7 @@ bool SourceTask::Feed() {
     const bool was_dry = dry_;
     const Stage::Reading reading =
         root().Read(services().options.batch_items.value_or(std::min(
-                        sizer_.items(services().topology.plan()), services().memory.batch_items())),
+                        sizer_.items(services().topology.plan()), services().batch_limit())),
                     [this] { SetDry(false); });
     SetBusy(reading.state == ReadState::kMore || reading.state == ReadState::kPending);
     if (reading.size.items > 0) sizer_.Record(reading.size, was_dry);
@@ -48,7 +48,7 @@ bool SourceTask::Feed() {
   }
   if (ended_) {
     SetBusy(false);
-    root().Send(Signal{Signal::Kind::kEnd});
+    input().Send(Signal{Signal::Kind::kEnd});
   }
   return true;
 }
@@ -63,7 +63,7 @@ bool SourceTask::MayRead() const {
 
 void SourceTask::SetDry(bool dry) {
   if (std::exchange(dry_, dry) != dry && services().topology.plan().watches_idleness) {
-    root().Send(Signal{dry ? Signal::Kind::kIdle : Signal::Kind::kActive});
+    input().Send(Signal{dry ? Signal::Kind::kIdle : Signal::Kind::kActive});
   }
 }
 

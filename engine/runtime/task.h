@@ -7,6 +7,7 @@
 
 #include "runtime/batch_sizer.h"
 #include "runtime/inbox.h"
+#include "runtime/replayer.h"
 #include "runtime/services.h"
 #include "runtime/stage.h"
 
@@ -29,6 +30,8 @@ class Task {
 
   Services& services() const { return services_; }
   Stage& root() const { return *stages_.front(); }
+  // Signals go to the root through this.
+  Channel& input() { return replayer_; }
   // True once for each barrier.
   bool BarrierIsDue();
   // For a task that reads: whether more input waits for it. It starts out idle.
@@ -37,6 +40,7 @@ class Task {
  private:
   Services& services_;
   std::vector<Stage*> stages_;
+  Replayer replayer_{services_, stages_};
   uint64_t barrier_ = 0;
   bool busy_ = false;
 };
@@ -47,7 +51,7 @@ class InboxTask final : public Task {
   Inbox& inbox() { return inbox_; }
 
  private:
-  bool Feed() override { return inbox_.Deliver(root()); }
+  bool Feed() override { return inbox_.Deliver(input()); }
 
   Inbox inbox_;
 };

@@ -41,7 +41,7 @@ FunctionFlags::FunctionFlags(Arguments& arguments) : arguments_(arguments) {
                    "An exception that means an outage, to be waited out; repeatable");
   arguments.Option("--retry-for SECONDS", retry_for_,
                    "Fail after an outage this long. Default: never", 0, 1e9);
-  arguments.Option("--max-memory BYTES", function_.max_memory_bytes, "For each worker");
+  arguments.Size("--max-memory BYTES", function_.max_memory_bytes, "For each worker");
   arguments.Option("--max-item-bytes N", function_.max_item_bytes, "The largest item", 1, 1 << 30);
   arguments.Flag("--debug", function_.debug, "One worker, in which breakpoint() works");
 }

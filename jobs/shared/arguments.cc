@@ -83,6 +83,12 @@ void Arguments::Option(const std::string& name, std::vector<std::string>& values
       ->type_name(name.substr(space + 1));
 }
 
+void Arguments::Size(const std::string& name, uint64_t& value, const std::string& help) {
+  parser_->Add(name, value, help)
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+      ->check(Between(0, INT64_MAX));
+}
+
 void Arguments::Flag(const std::string& name, bool& value, const std::string& help) {
   parser_->app.add_flag(name, value, help);
 }

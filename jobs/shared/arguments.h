@@ -19,6 +19,8 @@ class Arguments {
               uint64_t most = INT64_MAX);
   void Option(const std::string& name, double& value, const std::string& help, double least,
               double most);
+  // A number of bytes, which may have a unit such as MB.
+  void Size(const std::string& name, uint64_t& value, const std::string& help);
   // May be given several times.
   void Option(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void Flag(const std::string& name, bool& value, const std::string& help);

@@ -155,6 +155,7 @@ class Stream(_StageHandle, Generic[T]):
         flow, ref, _ = self._flow.field(stage, key, "key")
         layout = replace(flow.layout, extras=(stage,))
         flow = flow.select(stage, layout, [*flow.own_columns(), ref], "keys", for_look_up=True)
+        layout = replace(layout, extras=(stage, "found"))
         flow = flow.then(
             "look_up", stage, layout, settings=map.removeprefix("map:"), role="look-up"
         )
@@ -196,7 +197,7 @@ class Stream(_StageHandle, Generic[T]):
             "cache_rows": cache_rows,
             "cache_time": milliseconds(cache_time, "cache_time"),
         }
-        layout = replace(flow.layout, extras=(stage,))
+        layout = replace(flow.layout, extras=(*flow.layout.extras, "found"))
         flow = flow.then("table_look_up", stage, layout, settings=settings, role="look-up")
         step = step_of("map-with-value", function, options, leads={})
         return Stream(flow.call(stage, step, _schema.of_results(function)))

@@ -92,7 +92,7 @@ def test_however_a_run_is_stopped_it_leaves_no_process(make_headrace):
         os.killpg(script.pid, signal.SIGINT)
 
     def stop_engine(script):
-        [engine] = psutil.Process(script.pid).children()
+        [engine] = [each for each in psutil.Process(script.pid).children() if each.name() != "sh"]
         engine.terminate()
 
     runs = []

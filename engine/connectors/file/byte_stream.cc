@@ -97,6 +97,7 @@ class DecodedBytes final : public ByteStream {
 
   ReadState state() const override { return inner_->state(); }
   uint64_t stored_offset() const override { return inner_->stored_offset(); }
+  std::optional<uint64_t> stored_left() const override { return inner_->stored_left(); }
   bool is_plain() const { return !choose_ && !decoder_; }
 
  private:
@@ -173,6 +174,7 @@ class TextBytes final : public ByteStream {
   }
   ReadState state() const override { return skipping_ ? ReadState::kMore : bytes_->state(); }
   uint64_t stored_offset() const override { return bytes_->stored_offset(); }
+  std::optional<uint64_t> stored_left() const override { return bytes_->stored_left(); }
 
  private:
   // A step at a time, so that commits go on.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "headrace/source.h"
@@ -23,6 +24,8 @@ class ByteStream {
   virtual ReadState state() const = 0;
   // How far it has come in the bytes as they are stored.
   virtual uint64_t stored_offset() const = 0;
+  // How many of those are left, of an object that is not on this machine.
+  virtual std::optional<uint64_t> stored_left() const { return std::nullopt; }
 };
 
 using OpenBytes =

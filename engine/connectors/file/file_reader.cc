@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "connectors/file/watched_files.h"
+#include "format/bookmark.h"
 #include "operators/source_operator.h"
 
 namespace headrace::internal {
@@ -57,6 +58,8 @@ class SequentialReader final : public FileReader {
       split_.ReportProgress(finished_bytes_ + bytes_->stored_offset(), total_bytes_);
     if (state != ReadState::kEnd) return state;
     finished_bytes_ += bytes_->stored_offset();
+    finished_lines_ += progress_.lines;
+    counted_bytes_ += bytes_->stored_offset();
     feed_.reset();
     return waiting_.empty() ? ReadState::kEnd : ReadState::kMore;
   }
@@ -65,10 +68,33 @@ class SequentialReader final : public FileReader {
     return path_.empty() ? position_ : Encode(FilePlaces{{path_, {progress_}}});
   }
 
+  std::string Mark() const override {
+    const uint64_t stored = feed_ ? bytes_->stored_offset() : 0;
+    if (const std::optional<uint64_t> left = bytes_ ? bytes_->stored_left() : std::nullopt)
+      return EncodeBookmark(CountMark{.done = finished_bytes_ + stored, .bytes = left});
+    if (total_bytes_ == 0) return {};
+    FilesMark mark{.read_bytes = finished_bytes_};
+    if (feed_) {
+      mark.files = {{.path = path_, .offset = std::min(stored, progress_.offset), .size = size_}};
+    } else if (!waiting_.empty()) {
+      const std::string& next = waiting_.front();
+      const bool resumes = places_.contains(next) && CompressionOf(next) == Compression::kNone;
+      mark.files = {{next, 0, resumes ? places_.at(next).progress.offset : 0, SizeOf(next)}};
+    }
+    const uint64_t through = finished_bytes_ + (mark.files.empty() ? 0 : mark.files[0].size);
+    mark.unread_bytes = total_bytes_ - std::min(total_bytes_, through);
+    if (counted_bytes_ + stored > 0) {
+      mark.lines_per_byte = static_cast<double>(finished_lines_ + (feed_ ? progress_.lines : 0)) /
+                            static_cast<double>(counted_bytes_ + stored);
+    }
+    return EncodeBookmark(mark);
+  }
+
  private:
   void OpenNext() {
     path_ = std::move(waiting_.front());
     waiting_.pop_front();
+    size_ = SizeOf(path_);
     const auto place = places_.find(path_);
     progress_ = place == places_.end() ? FileProgress() : place->second.progress;
     bytes_ = OpenText(split_, open_, path_, progress_.offset, options_);
@@ -86,11 +112,15 @@ class SequentialReader final : public FileReader {
   FilePlaces places_;     // Where files are to be resumed.
   std::deque<std::string> waiting_;
   std::string path_;
+  uint64_t size_ = 0;
   FileProgress progress_;
   std::unique_ptr<ByteStream> bytes_;
   std::optional<LineFeed> feed_;
   uint64_t finished_bytes_ = 0;
   uint64_t total_bytes_ = 0;
+  // Of the files that this reader has finished itself.
+  uint64_t finished_lines_ = 0;
+  uint64_t counted_bytes_ = 0;
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ class FileReader {
   virtual ~FileReader() = default;
   virtual ReadState Read(size_t max_lines) = 0;
   virtual std::string Position() const = 0;
+  virtual std::string Mark() const = 0;
 };
 
 // What the position of either reader starts with. It has the last file that ReadFiles opened, and

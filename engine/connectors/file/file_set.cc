@@ -30,17 +30,28 @@ std::vector<std::string> Glob(std::string pattern) {
     globfree(&matches);
     return paths;
   }
-  // One level after another, for as long as there are folders. A link to a folder may be a circle.
+  // One level after another, for as long as there are new folders. A link to a folder may be a
+  // circle.
   constexpr int kMaxDepth = 32;
   std::vector<std::string> paths;
   std::string folders = pattern.substr(0, stars);
-  for (int depth = 0; depth < kMaxDepth && (depth == 0 || !Glob(folders).empty());
-       ++depth, folders += "*/") {
+  std::set<fs::path> seen;
+  std::error_code absent;
+  const auto has_new_folder = [&] {
+    const size_t before = seen.size();
+    for (const std::string& folder : Glob(folders)) seen.insert(fs::canonical(folder, absent));
+    return seen.size() > before;
+  };
+  for (int depth = 0; has_new_folder() || depth == 0; ++depth, folders += "*/") {
+    if (depth == kMaxDepth) {
+      throw std::invalid_argument(
+          fmt::format("{} leads more than {} folders deep, which is the most that ** stands for",
+                      pattern, kMaxDepth - 1));
+    }
     std::ranges::move(Glob(folders + pattern.substr(stars + kAnyFolders.size())),
                       std::back_inserter(paths));
   }
-  std::set<fs::path> seen;
-  std::error_code absent;
+  seen.clear();
   std::erase_if(paths,
                 [&](auto& path) { return !seen.insert(fs::canonical(path, absent)).second; });
   return paths;

@@ -12,7 +12,10 @@ namespace {
 class LinesReader final : public BatchReader, private LineParser {
  public:
   LinesReader(Split& split, const FileSplit& files, sources::CleanLine clean)
-      : clean_(std::move(clean)), files_(OpenFiles(split, files, *this)) {}
+      : split_(split),
+        binary_(files.options.binary),
+        clean_(std::move(clean)),
+        files_(OpenFiles(split, files, *this)) {}
 
   Reading Read(size_t max_items) override {
     out_ = Column(TypeOf<std::string>(), max_items);
@@ -22,6 +25,15 @@ class LinesReader final : public BatchReader, private LineParser {
     return {Batch::Of(std::move(out_)), state};
   }
   std::string Position() const override { return files_->Position(); }
+  std::string Mark() const override { return files_->Mark(); }
+
+  BatchPtr Reread(const Column& inputs) override {
+    out_ = Column(TypeOf<std::string>());
+    FileProgress* const of_file = progress_;
+    FeedAgain(split_, *this, inputs, binary_);
+    progress_ = of_file;
+    return Batch::Of(std::move(out_));
+  }
 
  private:
   void Begin(FileProgress& progress) override { progress_ = &progress; }
@@ -36,6 +48,8 @@ class LinesReader final : public BatchReader, private LineParser {
     return true;
   }
 
+  Split& split_;
+  const bool binary_;
   const sources::CleanLine clean_;
   std::unique_ptr<FileReader> files_;
   FileProgress* progress_ = nullptr;
@@ -48,12 +62,12 @@ class FileRecordReader final : public BatchReader {
   FileRecordReader(Split& split, const FileSplit& files,
                    const std::optional<sources::CsvFormat>& csv,
                    std::unique_ptr<RecordConverter> converter)
-      : converter_(std::move(converter)),
-        parser_(ParallelParser(
-            [csv](TakeRecord take) {
-              return csv ? CsvParser(*csv, std::move(take)) : JsonLinesParser(std::move(take));
-            },
-            [this](const Record& record) { converter_->Add(record); })),
+      : split_(split),
+        converter_(std::move(converter)),
+        make_parser_([csv](TakeRecord take) {
+          return csv ? CsvParser(*csv, std::move(take)) : JsonLinesParser(std::move(take));
+        }),
+        parser_(ParallelParser(make_parser_, take_)),
         files_(OpenFiles(split, files, *parser_)) {}
 
   Reading Read(size_t max_items) override {
@@ -61,9 +75,18 @@ class FileRecordReader final : public BatchReader {
     return {converter_->Finish(), state};
   }
   std::string Position() const override { return files_->Position(); }
+  std::string Mark() const override { return files_->Mark(); }
+
+  BatchPtr Reread(const Column& inputs) override {
+    FeedAgain(split_, *make_parser_(take_), inputs, /*binary=*/false);
+    return converter_->Finish();
+  }
 
  private:
+  Split& split_;
   std::unique_ptr<RecordConverter> converter_;
+  const TakeRecord take_ = [this](const Record& record) { converter_->Add(record); };
+  const std::function<std::unique_ptr<LineParser>(TakeRecord)> make_parser_;
   std::unique_ptr<LineParser> parser_;
   std::unique_ptr<FileReader> files_;
 };

@@ -13,6 +13,7 @@
 #include "connectors/file/file_reader.h"
 #include "connectors/file/folder_events.h"
 #include "connectors/file/watched_files.h"
+#include "format/bookmark.h"
 #include "platform/machine.h"
 
 namespace headrace::internal {
@@ -27,6 +28,33 @@ constexpr int kRestFactor = 100;
 constexpr Duration kSettleTime = 2s;
 // How long a file that was rotated out of the pattern is followed after its last change.
 constexpr Duration kAfterlife = 24h;
+
+// Of more files, a bookmark lists those that were written last.
+constexpr size_t kMostMarked = 200;
+
+FilesMark MarkOf(const WatchedFiles& watched, const std::string& pattern) {
+  std::vector<const WatchedFile*> files;
+  for (const auto& [serial, file] : watched.all()) {
+    if (!file.missing) files.push_back(&file);
+  }
+  const auto listed = static_cast<std::ptrdiff_t>(std::min(files.size(), kMostMarked));
+  std::ranges::nth_element(files, files.begin() + listed, std::greater(),
+                           [](const WatchedFile* file) { return file->status.written_ns; });
+  FilesMark mark{.pattern = pattern};
+  for (const WatchedFile* file : files) {
+    const uint64_t size = file->status.size;
+    uint64_t offset = file->progress.offset;
+    if (CompressionOf(file->path) != Compression::kNone) offset = file->caught_up ? size : 0;
+    if (std::ssize(mark.files) < listed) {
+      mark.files.push_back({file->path, file->status.inode, offset, size});
+    } else {
+      mark.read_bytes += offset;
+      mark.unread_bytes += size - std::min(size, offset);
+      mark.born_after_ns = std::max(mark.born_after_ns, file->status.born_ns);
+    }
+  }
+  return mark;
+}
 
 // One pass over what a file had gained at the last look.
 class FilePass {
@@ -104,6 +132,12 @@ class FileWatcher final : public FileReader {
   }
 
   std::string Position() const override { return Encode(FilePlaces()) + whole_pattern_; }
+
+  std::string Mark() const override {
+    if (files_.all().size() > kMostMarked && split_.Now() < next_mark_) return mark_;
+    next_mark_ = split_.Now() + 1s;
+    return mark_ = EncodeBookmark(MarkOf(files_, whole_pattern_));
+  }
 
  private:
   void Inherit(const FilePlaces& places) {
@@ -217,6 +251,8 @@ class FileWatcher final : public FileReader {
   std::deque<WatchedFiles::Serial> waiting_;
   WatchedFiles::Serial serial_ = 0;
   std::optional<FilePass> pass_;
+  mutable std::string mark_;
+  mutable Timestamp next_mark_;
 };
 
 }  // namespace

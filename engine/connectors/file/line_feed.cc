@@ -3,9 +3,32 @@
 #include <utility>
 
 #include "fmt/format.h"
-#include "headrace/internal/batch.h"
+#include "headrace/internal/readers.h"
 
 namespace headrace::internal {
+namespace {
+
+struct RejectedRecord {
+  std::string path;
+  FileProgress before;
+  std::string text;
+};
+
+}  // namespace
+
+void FeedAgain(Split& split, LineParser& parser, const Column& inputs, bool binary) {
+  for (size_t row = 0; row < inputs.rows; ++row) {
+    auto record = Decode<RejectedRecord>(inputs[row]);
+    const auto read = [&](std::string& out, size_t /*most*/) {
+      out += record.text;
+      return std::exchange(record.text, {}).size();
+    };
+    LineFeed feed(split, parser, record.before, {record.path, read, binary, /*is_again=*/true});
+    feed.Feed(SIZE_MAX);
+    feed.FeedRest();
+    feed.End();
+  }
+}
 
 LineFeed::LineFeed(Split& split, LineParser& parser, FileProgress& progress, Input input)
     : split_(split),
@@ -14,7 +37,7 @@ LineFeed::LineFeed(Split& split, LineParser& parser, FileProgress& progress, Inp
       input_(std::move(input)),
       start_(progress.offset),
       lines_(progress.lines) {
-  if (parser_.reads_json()) json_.emplace(progress.memo, start_);
+  if (parser_.reads_json() && !input_.is_again) json_.emplace(progress.memo, start_);
   parser_.Begin(progress_);
 }
 
@@ -56,7 +79,9 @@ absl::StatusOr<size_t> LineFeed::ReadInput(std::string& out, size_t most) {
 void LineFeed::KeepOpen(OpenLine line) {
   // An empty line takes memory too.
   if (line.end - progress_.offset + (open_lines_.size() * sizeof(line)) > LineBuffer::kMaxLineBytes)
-    throw UnreadableFile("the record that starts here never ends");
+    throw UnreadableFile(
+        fmt::format("the record that starts here does not end within the limit of {} MiB",
+                    LineBuffer::kMaxLineBytes >> 20));
   open_lines_.push_back(std::move(line));
 }
 
@@ -77,7 +102,8 @@ void LineFeed::RejectCaught() {
   }
   std::string record;
   for (size_t i = 0; i < blamed; ++i) record.append(i > 0 ? "\n" : "").append(lines[i].text);
-  split_.Reject(record, placed(CaughtError()));
+  RejectInput(split_, record, placed(CaughtError()),
+              Encode(RejectedRecord{input_.path, progress_, record}));
   if (blamed > 0) progress_.offset = lines[blamed - 1].end;
   lines_ = progress_.lines += blamed;
   parser_.Begin(progress_);
@@ -93,7 +119,11 @@ size_t LineFeed::Feed(size_t max_lines) {
       continue;
     }
     parser_.Foresee({});
-    if (!buffer_.Fill(std::bind_front(&LineFeed::ReadInput, this), parser_.chunk_bytes())) break;
+    try {
+      if (!buffer_.Fill(std::bind_front(&LineFeed::ReadInput, this), parser_.chunk_bytes())) break;
+    } catch (const std::length_error& error) {
+      throw UnreadableFile(fmt::format("{}, line {}: {}", input_.path, lines_ + 1, error.what()));
+    }
     parser_.Foresee(buffer_.unread());
   }
   return taken;

@@ -11,6 +11,7 @@
 
 #include "connectors/file/json_framing.h"
 #include "connectors/file/line_buffer.h"
+#include "headrace/internal/column.h"
 #include "headrace/source.h"
 
 namespace headrace::internal {
@@ -45,12 +46,16 @@ class LineParser {
   virtual bool reads_json() const { return false; }
 };
 
+// Gives the parser records that a LineFeed has rejected.
+void FeedAgain(Split& split, LineParser& parser, const Column& inputs, bool binary);
+
 class LineFeed {
  public:
   struct Input {
     std::string path;
     LineBuffer::Read read;  // From the offset of the progress.
     bool binary = false;
+    bool is_again = false;  // It has one record, in the form in which the parser got it before.
   };
 
   LineFeed(Split& split, LineParser& parser, FileProgress& progress, Input input);

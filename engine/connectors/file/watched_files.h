@@ -51,6 +51,7 @@ class WatchedFiles {
   std::vector<Serial> Unread() const;
   std::set<std::string> Folders() const;
 
+  const std::map<Serial, WatchedFile>& all() const { return files_; }
   WatchedFile& operator[](Serial serial) { return files_.at(serial); }
   // After a change to it.
   void Save(Serial serial);

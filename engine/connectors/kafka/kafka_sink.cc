@@ -62,7 +62,7 @@ std::string NoteOf(const std::vector<bool>& refused) {
 
 class KafkaWriter final : public BatchWriter {
  public:
-  KafkaWriter(SinkContext& sink, Host& host, FoundTopic topic)
+  KafkaWriter(WriterContext& sink, Host& host, FoundTopic topic)
       : sink_(sink), host_(host), topic_(std::move(topic)) {}
 
   void Write(BatchPtr batch) override {
@@ -77,6 +77,8 @@ class KafkaWriter final : public BatchWriter {
         Add({{.value = std::move(text)}});
     }
   }
+
+  void WriteAgain(std::string_view record) override { AddPlaced(Decode<LoadedRecord>(record)); }
 
   std::optional<std::string> Prepare() override {
     if (count_ == 0) return std::nullopt;
@@ -105,16 +107,26 @@ class KafkaWriter final : public BatchWriter {
   void AddWhole(KafkaMessage& message) {
     LoadedRecord whole{{std::move(message.key), std::move(message.value), message.time},
                        std::move(message.headers)};
-    if (message.partition && message.topic.empty()) {
-      whole.partition = *message.partition;
-      if (whole.partition < 0 || whole.partition >= topic_.partitions) {
-        sink_.Reject(ItemOf(whole.record),
-                     fmt::format("the Kafka topic {} has no partition {}, only 0 to {}",
-                                 topic_.name, whole.partition, topic_.partitions - 1));
-        return;
-      }
+    if (!message.partition || !message.topic.empty()) {
+      Add(whole);
+      return;
     }
-    Add(whole);
+    whole.partition = *message.partition;
+    whole.partition < 0 ? sink_.Reject(ItemOf(whole.record), NoSuchPartition(whole))
+                        : AddPlaced(whole);
+  }
+
+  void AddPlaced(const LoadedRecord& whole) {
+    whole.partition < topic_.partitions ? Add(whole) : Refuse(whole, NoSuchPartition(whole));
+  }
+
+  std::string NoSuchPartition(const LoadedRecord& whole) const {
+    return fmt::format("the Kafka topic {} has no partition {}, only 0 to {}", topic_.name,
+                       whole.partition, topic_.partitions - 1);
+  }
+
+  void Refuse(const LoadedRecord& whole, std::string_view error) {
+    sink_.Refuse(ItemOf(whole.record), error, Encode(whole));
   }
 
   // Returns whether it had to. Whoever it fences may have published since.
@@ -135,6 +147,7 @@ class KafkaWriter final : public BatchWriter {
     for (size_t begin = 0, end = 0; bounds >> begin >> end;) {
       for (size_t i = begin; i < std::min(end, records.size()); ++i) {
         if (refused[i]) continue;
+        // It may have been written, so it must not be replayed.
         sink_.Reject(ItemOf(records[i].record),
                      fmt::format("Kafka refuses to write to {}: it refused this record, or one "
                                  "near it, before the job restarted",
@@ -165,7 +178,7 @@ class KafkaWriter final : public BatchWriter {
 
     const auto reject = [&](const OutgoingRecord& record, const std::string& error) {
       const size_t number = numbers[&record - outgoing.data()];
-      if (!refused[number]) sink_.Reject(ItemOf(records[number].record), error);
+      if (!refused[number]) Refuse(records[number], error);
       refused[number] = true;
     };
     const auto reject_for_size = [&](const OutgoingRecord& record) {
@@ -195,7 +208,7 @@ class KafkaWriter final : public BatchWriter {
     return false;
   }
 
-  SinkContext& sink_;
+  WriterContext& sink_;
   Host& host_;
   const FoundTopic topic_;
   std::string records_;  // Encoded.

@@ -7,6 +7,7 @@
 #include "connectors/kafka/shared_topics.h"
 #include "connectors/log/loss.h"
 #include "fmt/format.h"
+#include "format/bookmark.h"
 
 namespace headrace {
 namespace internal {
@@ -16,9 +17,10 @@ using Fetched = PartitionReader::Record;
 
 class KafkaReader final : public BatchReader {
  public:
-  KafkaReader(Split& split, std::shared_ptr<SharedTopics> topics, const KafkaReading& reading,
-              ConvertRecords convert)
+  KafkaReader(Split& split, const KafkaTopic& given, std::shared_ptr<SharedTopics> topics,
+              const KafkaReading& reading, ConvertRecords convert)
       : split_(split),
+        given_(given),
         topics_(std::move(topics)),
         partition_(topics_->PartitionOf(split.name())),
         origin_(topics_->found().cluster_id + "/" + partition_.topic),
@@ -69,6 +71,18 @@ class KafkaReader final : public BatchReader {
     return [group = group_, partition = partition_, offset = offset_] {
       group->Note(partition, offset);
     };
+  }
+
+  std::string Mark() const override {
+    return EncodeBookmark(KafkaMark{given_.brokers, given_.properties, given_.properties_file,
+                                    partition_.topic, partition_.index, offset_, end_.offset});
+  }
+
+  BatchPtr Reread(const Column& inputs) override {
+    std::vector<Fetched> records;
+    records.reserve(inputs.rows);
+    for (size_t row = 0; row < inputs.rows; ++row) records.push_back(Decode<Fetched>(inputs[row]));
+    return convert_(records, partition_, split_);
   }
 
  private:
@@ -142,6 +156,7 @@ class KafkaReader final : public BatchReader {
   }
 
   Split& split_;
+  const KafkaTopic given_;
   const std::shared_ptr<SharedTopics> topics_;
   const Partition partition_;
   const std::string origin_;
@@ -179,7 +194,8 @@ BatchSource KafkaSource(const KafkaTopic& topic, const KafkaReading& reading,
                      .splits = {},
                      .open =
                          [=](Split& split) {
-                           return std::make_unique<KafkaReader>(split, shared, reading, convert);
+                           return std::make_unique<KafkaReader>(split, topic, shared, reading,
+                                                                convert);
                          },
                      .target = shared->found().origin()};
   for (int index = 0; index < shared->found().partitions; ++index)

@@ -9,8 +9,8 @@
 
 namespace headrace::internal {
 
-// Makes the items of some records, which it may move from, and rejects those that it cannot. Each
-// split has a copy.
+// Makes the items of some records, which it may move from, and gives the encodings of those that it
+// cannot to RejectInput. Each split has a copy.
 using ConvertRecords =
     std::function<BatchPtr(std::span<PartitionReader::Record>, const Partition&, Split&)>;
 

@@ -6,6 +6,7 @@
 
 #include "connectors/log/loss.h"
 #include "fmt/format.h"
+#include "format/bookmark.h"
 #include "format/names.h"
 #include "format/value_type.h"
 #include "headrace/internal/enrich.h"
@@ -20,7 +21,7 @@ class StoredLogReader final : public BatchReader {
  public:
   StoredLogReader(Split& split, const std::string& log, const ValueType& type, StartFrom start,
                   OnLoss on_loss)
-      : host_(split.internal_host()), log_(log), type_(type), on_loss_(on_loss) {
+      : split_(split), host_(split.internal_host()), log_(log), type_(type), on_loss_(on_loss) {
     const LogRange range = OrThrow(host_.store().Range(log));
     unit_ = range.counts_items ? "items" : "Kafka offsets";
     if (range.begin < range.end) backlog_end_ = range.end;
@@ -38,6 +39,20 @@ class StoredLogReader final : public BatchReader {
   }
 
   std::string Position() const override { return Encode(place_); }
+  std::string Mark() const override {
+    return EncodeBookmark(LogMark{log_, place_.entry, place_.items});
+  }
+
+  BatchPtr Reread(const Column& inputs) override {
+    const ValueType wanted = ValueType::Parse(type_.name);
+    Column items(type_);
+    for (size_t row = 0; row < inputs.rows; ++row) {
+      std::string_view item = inputs[row];
+      const ValueType stored = ValueType::Parse(TakeString(item));
+      AddConverted(stored, item, wanted, items);
+    }
+    return Batch::Of(std::move(items));
+  }
 
  private:
   ReadState ReadInto(Column& items, size_t max_items) {
@@ -90,21 +105,23 @@ class StoredLogReader final : public BatchReader {
 
   void TakeConverted(size_t count, Column& items) {
     const ValueType wanted = ValueType::Parse(type_.name);
-    std::string converted;
-    for (size_t i = 0; i < count; ++i) {
-      const std::string_view item = stored_.Take(rest_);
-      converted.clear();
-      try {
-        wanted.From(stored_, item, converted);
-      } catch (const std::invalid_argument& error) {
-        host_.Reject(stored_.ToText(item), error.what());
-        continue;
-      }
-      std::string_view bytes = converted;
-      items.Decode(bytes, 1);
-    }
+    for (size_t i = 0; i < count; ++i) AddConverted(stored_, stored_.Take(rest_), wanted, items);
   }
 
+  void AddConverted(const ValueType& stored, std::string_view item, const ValueType& wanted,
+                    Column& items) {
+    converted_.clear();
+    try {
+      wanted.From(stored, item, converted_);
+    } catch (const std::invalid_argument& error) {
+      RejectInput(split_, stored.ToText(item), error.what(), Encode(stored.name).append(item));
+      return;
+    }
+    std::string_view bytes = converted_;
+    items.Decode(bytes, 1);
+  }
+
+  Split& split_;
   Host& host_;
   std::string log_;
   const ValueType& type_;
@@ -116,6 +133,7 @@ class StoredLogReader final : public BatchReader {
   std::unique_ptr<LogCursor> cursor_;
   std::optional<LogEntry> entry_;
   std::string_view rest_;
+  std::string converted_;
 };
 
 class LookUpOperator final : public Operator {

@@ -47,7 +47,7 @@ struct SharedTable {
 
 class PostgresWriter final : public BatchWriter {
  public:
-  PostgresWriter(SinkContext& sink, Host& host, std::shared_ptr<SharedTable> shared,
+  PostgresWriter(WriterContext& sink, Host& host, std::shared_ptr<SharedTable> shared,
                  const std::function<Segment(const ValueType&)>& shape, PrintRows print)
       : sink_(sink), host_(host), shared_(std::move(shared)), print_(std::move(print)) {
     const std::lock_guard lock(shared_->mutex);
@@ -58,6 +58,13 @@ class PostgresWriter final : public BatchWriter {
   void Write(BatchPtr batch) override {
     host_.CountHeld(batch->MemoryBytes());
     print_(*batch, load_, host_);
+  }
+
+  void WriteAgain(std::string_view record) override {
+    const auto row = Decode<Segment>(record);
+    Segment& segment = load_.SegmentFor(row.columns);
+    std::ranges::transform(segment.types, row.types, segment.types.begin(), WiderType);
+    segment.lines += row.lines;
   }
 
   std::optional<std::string> Prepare() override {
@@ -83,7 +90,7 @@ class PostgresWriter final : public BatchWriter {
       }
       refusals = writer.Write(prepared, segments);
     });
-    for (const auto& [item, error] : refusals) sink_.Reject(item, error);
+    for (auto& [item, error, row] : refusals) sink_.Refuse(item, error, std::move(row));
   }
 
  private:
@@ -114,7 +121,7 @@ class PostgresWriter final : public BatchWriter {
     shared_->examined = true;
   }
 
-  SinkContext& sink_;
+  WriterContext& sink_;
   Host& host_;
   const std::shared_ptr<SharedTable> shared_;
   const PrintRows print_;

@@ -208,8 +208,10 @@ std::string TableWriter::Upsert(const Segment& segment, const std::string& stagi
 
 void TableWriter::Refuse(const Segment& segment, std::string_view lines, const std::string& cause) {
   while (!lines.empty()) {
-    refusals_.emplace_back(segment.JsonOf(TakeBytes(lines, lines.find('\n') + 1)),
-                           fmt::format("the table {} refuses the row. {}", name_, cause));
+    const std::string line(TakeBytes(lines, lines.find('\n') + 1));
+    refusals_.push_back({segment.JsonOf(line),
+                         fmt::format("the table {} refuses the row. {}", name_, cause),
+                         Encode(Segment{segment.columns, segment.types, line})});
   }
 }
 

@@ -4,17 +4,17 @@
 
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "connectors/postgres/connection.h"
 #include "connectors/postgres/postgres_load.h"
 #include "headrace/sink.h"
+#include "operators/sink_state.h"
 
 namespace headrace::internal {
 
-// Items, and why they were refused.
-using Refusals = std::vector<std::pair<std::string, std::string>>;
+// The record of each is a Segment of one line.
+using Refusals = std::vector<Refusal>;
 
 class TableWriter {
  public:

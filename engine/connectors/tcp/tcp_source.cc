@@ -1,6 +1,7 @@
 #include <netdb.h>
 #include <sys/socket.h>
 
+#include <cerrno>
 #include <memory>
 #include <stdexcept>
 
@@ -26,6 +27,7 @@ Descriptor Connect(const std::string& host, uint16_t port) {
     const timeval patience{.tv_sec = 10};
     setsockopt(connection.number(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
     if (connect(connection.number(), address->ai_addr, address->ai_addrlen) == 0) return connection;
+    if (errno == EINPROGRESS) errno = ETIMEDOUT;  // That is how connect tells of the timeout.
     failure = SystemError(action);
   }
   throw std::runtime_error(MessageOf(failure));

@@ -13,8 +13,10 @@ struct Front {
 
   Resources& resources;
   Supervisor& supervisor;
-  JobControl control{resources, supervisor};
+  JobMeter meter{resources, supervisor};
+  JobControl control{resources, supervisor, meter};
   std::string dashboard_url;
+  std::string acting_dashboard_url;
 };
 
 }  // namespace headrace::internal

@@ -6,8 +6,11 @@
 #include "member/data/blob.h"
 #include "member/data/bundles.h"
 #include "member/data/client_data.h"
+#include "member/data/dead_letters.h"
 #include "member/data/snapshot_store.h"
+#include "member/jobs/profile.h"
 #include "member/jobs/save_snapshot.h"
+#include "member/jobs/take_letters.h"
 #include "protocol/rpc.h"
 
 namespace headrace::internal {
@@ -37,6 +40,15 @@ class MemberService final : public v1::Member::Service {
       return absl::OkStatus();
     });
   }
+  Status OpenDashboard(ServerContext* context, const v1::Empty* /*request*/,
+                       v1::Name* reply) override {
+    return Serve(context, [&] {
+      reply->set_name(front_.acting_dashboard_url);
+      return reply->name().empty()
+                 ? absl::FailedPreconditionError("the member was started with --dashboard off")
+                 : absl::OkStatus();
+    });
+  }
 
   Status UploadBundle(ServerContext* context, ServerReader<v1::Chunk>* stream,
                       v1::Name* reply) override {
@@ -56,12 +68,16 @@ class MemberService final : public v1::Member::Service {
   Status ListJobs(ServerContext* context, const v1::Empty* /*request*/, v1::Jobs* reply) override {
     return Serve(context, [&] {
       RETURN_IF_ERROR(store_.Refresh());
+      front_.meter.Refresh();
       *reply = front_.control.List();
       return absl::OkStatus();
     });
   }
   Status GetJob(ServerContext* context, const v1::Name* request, v1::Job* reply) override {
-    return Answer(context, reply, [&] { return FreshJob(request->name()); });
+    return Answer(context, reply, [&] {
+      front_.meter.Refresh();
+      return FreshJob(request->name());
+    });
   }
   Status WatchJob(ServerContext* context, const v1::Name* request,
                   ServerWriter<v1::Job>* stream) override {
@@ -82,6 +98,39 @@ class MemberService final : public v1::Member::Service {
   Status ReadLogs(ServerContext* context, const v1::LogsRequest* request,
                   ServerWriter<v1::Items>* stream) override {
     return Serve(context, [&] { return ReadOutput(resources_, *request, To(context, stream)); });
+  }
+  Status Profile(ServerContext* context, const v1::ProfileRequest* request,
+                 ServerWriter<v1::Chunk>* stream) override {
+    return Serve(context, [&] {
+      ASSIGN_OR_RETURN(const v1::Job job, FreshJob(request->job()));
+      ASSIGN_OR_RETURN(const std::string report,
+                       ProfileWorkers(job, resources_.options.name, *request,
+                                      [=] { return context->IsCancelled(); }));
+      v1::Chunk chunk;
+      for (size_t at = 0; at < report.size(); at += kChunkBytes) {
+        chunk.set_data(report.substr(at, kChunkBytes));
+        stream->Write(chunk);
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  Status ListDeadLetters(ServerContext* context, const v1::DeadLettersRequest* request,
+                         ServerWriter<v1::DeadLetters>* stream) override {
+    return Serve(context, [&] {
+      RETURN_IF_ERROR(store_.Refresh());
+      ASSIGN_OR_RETURN(const JobRecord job, resources_.catalog.Find(request->job()));
+      return internal::ListDeadLetters(store_, job, *request,
+                                       [=](const auto& some) { return stream->Write(some); });
+    });
+  }
+  Status ReplayDeadLetters(ServerContext* context, const v1::DeadLettersRequest* request,
+                           v1::DeadLettersOutcome* reply) override {
+    return TakeLetters(context, *request, /*discard=*/false, reply);
+  }
+  Status DiscardDeadLetters(ServerContext* context, const v1::DeadLettersRequest* request,
+                            v1::DeadLettersOutcome* reply) override {
+    return TakeLetters(context, *request, /*discard=*/true, reply);
   }
 
   Status SaveSnapshot(ServerContext* context, const v1::SnapshotRequest* request,
@@ -175,6 +224,14 @@ class MemberService final : public v1::Member::Service {
     return Serve(context, [&] {
       ASSIGN_OR_RETURN(*reply, function());
       return absl::OkStatus();
+    });
+  }
+
+  Status TakeLetters(ServerContext* context, const v1::DeadLettersRequest& request, bool discard,
+                     v1::DeadLettersOutcome* reply) {
+    return Answer(context, reply, [&] {
+      return TakeDeadLetters(resources_, front_.supervisor, front_.control, request, discard,
+                             [=] { return context->IsCancelled(); });
     });
   }
 

@@ -2,59 +2,26 @@
 
 #include <httplib.h>
 
+#include <algorithm>
+#include <atomic>
+#include <regex>
 #include <thread>
 
-#include "fmt/format.h"
-#include "format/names.h"
 #include "member/api/access.h"
-#include "member/api/json.h"
-#include "member/dashboard/metrics.h"
-#include "member/data/log_records.h"
+#include "member/dashboard/dashboard_keys.h"
+#include "member/dashboard/routes.h"
 #include "platform/machine.h"
-#include "platform/text.h"
 
 namespace headrace::internal {
 namespace {
 
 using httplib::Request;
 using httplib::Response;
-using Body = absl::StatusOr<std::string>;
 
-constexpr size_t kNewestItems = 500;
-constexpr size_t kLongestValue = 4096;
-
-Body LogLines(Front& front, const std::string& name) {
-  ASSIGN_OR_RETURN(const JobRecord job, front.resources.catalog.Find(name));
-  ASSIGN_OR_RETURN(const auto newest,
-                   NewestItems(*front.resources.store, OutputLog(job.id), kNewestItems));
-  std::vector<std::string> lines;
-  for (const v1::Items& items : newest) {
-    for (const auto& line : items.values())
-      lines.push_back(QuoteJson(Shorten(line, kLongestValue)));
-  }
-  return fmt::format(R"({{"lines":[{}]}})", fmt::join(lines, ","));
-}
-
-Body TopicItems(Front& front, const std::string& name) {
-  ASSIGN_OR_RETURN(const std::string log, LogName("topic", name));
-  ASSIGN_OR_RETURN(const auto newest, NewestItems(*front.resources.store, log, kNewestItems));
-  std::vector<std::string> objects;
-  for (const v1::Items& items : newest) {
-    for (int i = 0; i < items.values_size(); ++i) {
-      const std::string value = items.values(i).size() > kLongestValue
-                                    ? QuoteJson(Shorten(items.values(i), kLongestValue))
-                                    : ValueToJson(items, i);
-      objects.push_back(fmt::format(R"({{"job":{},"time":{},"value":{}}})", QuoteJson(items.job()),
-                                    items.times(i), value));
-    }
-  }
-  return fmt::format(R"({{"items":[{}]}})", fmt::join(objects, ","));
-}
-
-template <typename Message>
-Body JsonOf(const absl::StatusOr<Message>& message) {
-  RETURN_IF_ERROR(message.status());
-  return ToJson(*message);
+int HttpStatusOf(const absl::Status& status) {
+  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) return 503;
+  if (absl::IsNotFound(status)) return 404;
+  return absl::IsInvalidArgument(status) ? 400 : 409;
 }
 
 void Refuse(Response& response, int status, const std::string& reason) {
@@ -67,7 +34,7 @@ class HttpDashboard final : public Dashboard {
   explicit HttpDashboard(Front& front)
       : front_(front),
         options_(front.resources.options),
-        token_(options_.token.empty() ? RandomHex(32) : options_.token),
+        keys_(options_.home, options_.token),
         scheme_(options_.tls_key.empty() ? "http://" : "https://"),
         server_(options_.tls_key.empty()
                     ? std::make_unique<httplib::Server>()
@@ -75,6 +42,7 @@ class HttpDashboard final : public Dashboard {
                                                            options_.tls_key.c_str())) {}
 
   ~HttpDashboard() override {
+    stopping_ = true;
     while (thread_.joinable() && !server_->is_running()) std::this_thread::yield();
     server_->stop();
   }
@@ -83,25 +51,30 @@ class HttpDashboard final : public Dashboard {
     if (!server_->is_valid()) {
       return absl::InvalidArgumentError("--tls-cert and --tls-key are not a matching PEM pair");
     }
-    Route();
+    AddRoutes();
     ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::Parse(options_.dashboard));
     if (endpoint.port == 0) {
-      endpoint.port = server_->bind_to_any_port(endpoint.host);
+      const int last = keys_.last_port();
+      endpoint.port = last > 0 && server_->bind_to_port(endpoint.host, last)
+                          ? last
+                          : server_->bind_to_any_port(endpoint.host);
     } else if (!server_->bind_to_port(endpoint.host, endpoint.port)) {
       endpoint.port = -1;
     }
     if (endpoint.port < 0)
       return SystemError("cannot serve the dashboard on " + options_.dashboard);
     listen(socket_, SOMAXCONN);  // A page opens more connections at once than httplib's five.
+    keys_.Save(endpoint.port);
     // A token that also opens the API is kept out of logs; the page asks for it.
     front_.dashboard_url = scheme_ + endpoint.ToString() + "/";
-    if (options_.token.empty()) front_.dashboard_url += "#token=" + token_;
+    front_.acting_dashboard_url = front_.dashboard_url + "#token=" + keys_.acting_token();
+    if (options_.token.empty()) front_.dashboard_url += "#token=" + keys_.reading_token();
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
     return absl::OkStatus();
   }
 
  private:
-  void Route() {
+  void AddRoutes() {
     server_->set_socket_options([this](int socket) {
       socket_ = socket;
       const int yes = 1;
@@ -114,7 +87,10 @@ class HttpDashboard final : public Dashboard {
          {"Cache-Control", "no-store"}});
     server_->set_pre_routing_handler([this](const Request& request, Response& response) {
       // httplib has no switch for compression, and its Brotli takes seconds over one script.
-      const_cast<Request&>(request).headers.erase("Accept-Encoding");
+      auto& headers = const_cast<Request&>(request).headers;
+      headers.erase("Accept-Encoding");
+      // It would wait for the body of a POST that names no length, as curl's does.
+      if (!request.has_header("Content-Length")) headers.emplace("Content-Length", "0");
       return Admit(request, response) ? httplib::Server::HandlerResponse::Unhandled
                                       : httplib::Server::HandlerResponse::Handled;
     });
@@ -122,21 +98,22 @@ class HttpDashboard final : public Dashboard {
     server_->Get("/healthz", [](const Request& /*request*/, Response& response) {
       response.set_content("ok\n", "text/plain");
     });
-    Get("/api/cluster", [this](const auto& /*name*/) { return JsonOf(front_.Describe()); });
-    Get("/api/jobs", [this](const auto& /*name*/) { return ToJson(front_.control.List()); });
-    Get("/api/topics", [this](const auto& /*name*/) { return JsonOf(front_.Topics()); });
-    Get("/api/topics/(.+)", [this](const auto& name) { return TopicItems(front_, name); });
-    Get("/api/logs/(.+)", [this](const auto& name) { return LogLines(front_, name); });
-    Get(
-        "/metrics", [this](const auto& /*name*/) { return FormatMetrics(front_.control.List()); },
-        "text/plain; version=0.0.4");
+    for (const Route& route : ReadingRoutes(front_)) server_->Get(route.path, HandlerOf(route));
+    for (const Route& route : ActingRoutes(front_)) {
+      server_->Post(route.path, HandlerOf(route));
+      acting_paths_.emplace_back(route.path);
+    }
   }
 
   // Another site's page must get nothing, also through a name of its own that points at loopback.
   bool Admit(const Request& request, Response& response) const {
     const std::string host = request.get_header_value("Host");
-    if (request.method != "GET" && request.method != "HEAD") {
-      Refuse(response, 405, "the dashboard only shows things");
+    const bool acts =
+        request.method == "POST" && std::ranges::any_of(acting_paths_, [&](auto& path) {
+          return std::regex_match(request.path, path);
+        });
+    if (request.method != "GET" && request.method != "HEAD" && !acts) {
+      Refuse(response, 405, "this address only shows things");
     } else if (IsLoopback(options_.dashboard) && !IsLoopback(host)) {
       Refuse(response, 403, "the Host header does not name loopback");
     } else if (request.has_header("Origin") &&
@@ -148,22 +125,31 @@ class HttpDashboard final : public Dashboard {
     return false;
   }
 
-  void Get(const std::string& pattern, const std::function<Body(const std::string&)>& answer,
-           const char* type = "application/json") {
-    server_->Get(pattern, [=, this](const Request& request, Response& response) {
-      if (!IsAuthorized(request.get_header_value("Authorization"), token_)) {
+  // A browser adds the token to no request by itself, so another site's page cannot act.
+  httplib::Server::Handler HandlerOf(const Route& route) {
+    return [route, this](const Request& request, Response& response) {
+      const std::string header = request.get_header_value("Authorization");
+      const Asking asking{request.matches[1], request.params,
+                          IsAuthorized(header, keys_.acting_token()),
+                          [this] { return stopping_.load(); }};
+      if (!asking.may_act && !IsAuthorized(header, keys_.reading_token())) {
         Refuse(response, 401, "the token is missing or wrong");
-      } else if (const Body body = answer(request.matches[1]); body.ok()) {
-        response.set_content(*body, type);
+      } else if (request.method == "POST" && !asking.may_act) {
+        Refuse(response, 403,
+               "this token only reads: `headrace dashboard` gives an address that may act");
+      } else if (const absl::StatusOr<std::string> body = route.answer(asking); body.ok()) {
+        response.set_content(*body, route.type);
       } else {
-        Refuse(response, absl::IsUnavailable(body.status()) ? 503 : 404, MessageOf(body.status()));
+        Refuse(response, HttpStatusOf(body.status()), MessageOf(body.status()));
       }
-    });
+    };
   }
 
   Front& front_;
   const MemberOptions& options_;
-  std::string token_;
+  const DashboardKeys keys_;
+  std::vector<std::regex> acting_paths_;
+  std::atomic<bool> stopping_ = false;
   std::string scheme_;
   std::unique_ptr<httplib::Server> server_;
   int socket_ = -1;

@@ -2,10 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <limits>
 #include <map>
 #include <ranges>
 #include <vector>
 
+#include "headrace/time.h"
 #include "platform/machine.h"
 #include "prometheus/metric_family.h"
 #include "prometheus/text_serializer.h"
@@ -65,11 +68,45 @@ void AddStage(const v1::StageStats& stage, const Labels& labels, Metrics& out) {
   }
 }
 
+void AddBacklog(const std::string& of, const v1::Backlog& backlog, const Labels& labels,
+                Metrics& out) {
+  if (backlog.has_items())
+    out.Add(of + "_backlog_items", "Items that wait.", labels, backlog.items());
+  if (backlog.has_bytes())
+    out.Add(of + "_backlog_bytes", "Bytes that wait.", labels, backlog.bytes());
+  if (!backlog.has_oldest_seconds()) return;
+  out.Add(of + "_backlog_oldest_seconds", "The age of the oldest.", labels,
+          backlog.oldest_seconds());
+  out.Add(of + "_backlog_catch_up_seconds", "Time to catch up at the present rate.", labels,
+          backlog.has_catch_up_seconds() ? backlog.catch_up_seconds()
+                                         : std::numeric_limits<double>::infinity());
+}
+
+void AddProgress(const v1::Job& job, const Labels& labels, Metrics& out) {
+  AddBacklog("job", job.total_backlog(), labels, out);
+  for (const v1::Backlog& one : job.backlogs())
+    AddBacklog("split", one, With(With(labels, "stage", one.stage()), "split", one.split()), out);
+  if (job.status() <= v1::Job::RUNNING && job.graph().protocol() >= 2) {
+    const Timestamp last{Duration(std::max(job.committed(), job.submitted()))};
+    out.Add("job_uncommitted_seconds", "Time since its last commit, even an empty one.", labels,
+            std::max(std::chrono::duration<double>(SystemTime() - last).count(), 0.0));
+  }
+  std::map<std::string, uint64_t> kept;
+  for (const v1::DeadLetterGroup& group : job.dead_letters())
+    kept[group.newest().stage()] += group.count();
+  for (const auto& [stage, count] : kept) {
+    out.Add("stage_dead_letters_kept", "Dead letters in the job's state.",
+            With(labels, "stage", stage), count);
+  }
+}
+
 void AddJob(const v1::Job& job, Metrics& out) {
   // Prometheus keeps the label "job" for itself.
   const Labels labels = {{"job_name", job.name()}, {"job_id", job.id()}};
   out.Add("job_status", "One for the job's status.",
           With(labels, "status", v1::Job::Status_Name(job.status())), 1);
+  out.Add("job_slots", "Its slots, and so the most members that it can use.", labels, job.slots());
+  AddProgress(job, labels, out);
   for (const v1::JobStats& part : job.parts()) {
     const Labels own = With(labels, "member", part.member());
     out.Add("job_restarts_total", "Crashes of the job's process.", own, part.restarts());
@@ -86,11 +123,16 @@ void AddJob(const v1::Job& job, Metrics& out) {
 
 }  // namespace
 
-std::string FormatMetrics(const v1::Jobs& jobs) {
+std::string FormatMetrics(const v1::Jobs& jobs, const std::filesystem::path& home) {
   Metrics out;
   const ProcessUsage usage = UsageOf(getpid());
   out.Add("member_cpu_seconds_total", "CPU time of this member.", {}, usage.cpu_seconds);
   out.Add("member_memory_bytes", "Resident memory of this member.", {}, usage.resident_bytes);
+  std::error_code unknown;
+  if (const auto disk = std::filesystem::space(home, unknown); !unknown) {
+    out.Add("member_disk_free_bytes", "Free space where its home is.", {}, disk.available);
+    out.Add("member_disk_size_bytes", "The size of that file system.", {}, disk.capacity);
+  }
   for (const v1::Job& job : jobs.jobs()) {
     if (job.status() != v1::Job::COMPLETED && job.status() != v1::Job::CANCELLED) AddJob(job, out);
   }

@@ -96,6 +96,10 @@ absl::Status Catalog::SetStats(const std::string& id, const v1::JobStats& stats)
   return store_.Put(StatsKeys(id) + stats.member(), stats.SerializeAsString());
 }
 
+v1::JobStats Catalog::StatsOf(const std::string& id, const std::string& member) {
+  return Lookup<v1::JobStats>(store_, StatsKeys(id) + member).value_or(v1::JobStats());
+}
+
 std::vector<v1::JobStats> Catalog::Stats(const std::string& id) {
   std::vector<RegistryEntry> entries = store_.List(StatsKeys(id));
   std::ranges::sort(entries, std::greater(), &RegistryEntry::revision);

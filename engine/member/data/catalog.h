@@ -46,6 +46,7 @@ class Catalog {
   absl::Status Forget(const std::string& id);
 
   absl::Status SetStats(const std::string& id, const v1::JobStats& stats);
+  v1::JobStats StatsOf(const std::string& id, const std::string& member);
   // Each member's last, newest first.
   std::vector<v1::JobStats> Stats(const std::string& id);
 

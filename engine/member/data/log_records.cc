@@ -43,30 +43,42 @@ LogAppend ToAppend(const std::string& log, v1::LogRecord& record) {
 
 absl::StatusOr<v1::Items> ToItems(const v1::LogRecord& record) { return ItemsFrom(record, 0); }
 
-absl::StatusOr<std::vector<v1::Items>> NewestItems(Store& store, const std::string& log,
-                                                   size_t count) {
+absl::StatusOr<v1::Items> ItemsAt(Store& store, const std::string& log, uint64_t position) {
+  std::optional<StoredRecord> first;
+  const absl::Status status = ReadToEnd(store, log, position, [&](StoredRecord stored) {
+                                first = std::move(stored);
+                                return absl::CancelledError("one is enough");
+                              }).status();
+  if (!first) RETURN_IF_ERROR(status);
+  if (!first || first->position != position) return v1::Items();
+  return ToItems(Parse<v1::LogRecord>(first->record));
+}
+
+absl::StatusOr<std::vector<PlacedItems>> NewestItems(Store& store, const std::string& log,
+                                                     size_t count) {
   ASSIGN_OR_RETURN(const Extent extent, store.Range(log));
   // Positions are not items in every store, so look back ever further.
-  std::deque<v1::LogRecord> records;
+  std::deque<std::pair<uint64_t, v1::LogRecord>> records;
   size_t found = 0;
   for (uint64_t span = 8, from = extent.end; found < count && from > extent.begin; span *= 8) {
     from = extent.end - std::min(span, extent.end - extent.begin);
     records.clear();
     found = 0;
     RETURN_IF_ERROR(ReadToEnd(store, log, from, [&](const StoredRecord& stored) {
-                      records.push_back(Parse<v1::LogRecord>(stored.record));
-                      found += records.back().batch().count();
-                      for (; found - records.front().batch().count() >= count;
+                      records.emplace_back(stored.position, Parse<v1::LogRecord>(stored.record));
+                      found += records.back().second.batch().count();
+                      for (; found - records.front().second.batch().count() >= count;
                            records.pop_front()) {
-                        found -= records.front().batch().count();
+                        found -= records.front().second.batch().count();
                       }
                       return absl::OkStatus();
                     }).status());
   }
-  std::vector<v1::Items> newest;
-  for (const v1::LogRecord& record : records) {
+  std::vector<PlacedItems> newest;
+  for (const auto& [position, record] : records) {
     const size_t surplus = newest.empty() ? found - std::min(found, count) : 0;
-    ASSIGN_OR_RETURN(newest.emplace_back(), ItemsFrom(record, surplus));
+    ASSIGN_OR_RETURN(v1::Items items, ItemsFrom(record, surplus));
+    newest.push_back({std::move(items), position, surplus});
   }
   return newest;
 }

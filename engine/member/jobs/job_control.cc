@@ -40,6 +40,17 @@ absl::Status CheckSpec(const v1::JobSpec& spec, Store& store) {
   return absl::OkStatus();
 }
 
+// Only the newest few are kept. An older one has long been carried out.
+v1::DeadLetterOrder& AddOrder(v1::Intent& intent) {
+  constexpr int kKeptOrders = 32;
+  auto& orders = *intent.mutable_letter_orders();
+  const uint64_t last = orders.empty() ? 0 : orders.rbegin()->number();
+  if (orders.size() == kKeptOrders) orders.DeleteSubrange(0, 1);
+  v1::DeadLetterOrder& order = *orders.Add();
+  order.set_number(std::max<uint64_t>(last + 1, ToMilliseconds(SystemTime())));
+  return order;
+}
+
 }  // namespace
 
 absl::Status JobControl::CheckNameIsFree(const std::string& name, const std::string& for_job) {
@@ -73,6 +84,11 @@ absl::StatusOr<v1::Job> JobControl::Submit(v1::JobSpec spec) {
   const std::lock_guard lock(mutex_);
   RETURN_IF_ERROR(CheckNameIsFree(spec.name(), id));
   RETURN_IF_ERROR(store.CreateJob(id, spec.slots()));
+  if (spec.replays() && !spec.trial()) {
+    v1::Intent intent;
+    AddOrder(intent);
+    RETURN_IF_ERROR(resources_.catalog.SetIntent(id, intent));
+  }
   RETURN_IF_ERROR(resources_.catalog.Add(id, submission));
   // Another member may have taken the name meanwhile. All see the same one first.
   if (absl::Status taken = CheckNameIsFree(spec.name(), id); !taken.ok()) {
@@ -114,6 +130,7 @@ absl::Status JobControl::Apply(v1::ControlRequest::Action action, JobRecord& job
     case Request::RESUME:
     case Request::RESTART:
       if (action == Request::DRAIN) job.intent.set_drain(true);
+      if (failed) job.intent.clear_letter_orders();  // A replay may be what it failed on.
       if (action == Request::RESTART || !job.should_run()) {
         job.intent.set_generation(job.intent.generation() + 1);
       }
@@ -152,15 +169,31 @@ absl::Status JobControl::Hold(const std::string& name, Timestamp until) {
       .status();
 }
 
+absl::StatusOr<uint64_t> JobControl::OrderLetters(const std::string& name,
+                                                  const v1::DeadLetterChoice& choice,
+                                                  bool discard) {
+  ASSIGN_OR_RETURN(const JobRecord job, ChangeIntent(name, [&](JobRecord& found) {
+                     v1::DeadLetterOrder& order = AddOrder(found.intent);
+                     *order.mutable_choice() = choice;
+                     order.set_discard(discard);
+                     return absl::OkStatus();
+                   }));
+  spdlog::info("job {} ({}): {} dead letters", job.spec().name(), job.id,
+               discard ? "DISCARD" : "REPLAY");
+  return job.intent.letter_orders().rbegin()->number();
+}
+
 absl::StatusOr<v1::Job> JobControl::Get(const std::string& name) {
   ASSIGN_OR_RETURN(const JobRecord job, resources_.catalog.Find(name));
-  return ViewOf(job, resources_, supervisor_);
+  v1::Job view = ViewOf(job, resources_, supervisor_);
+  meter_.AddBacklog(view);
+  return view;
 }
 
 v1::Jobs JobControl::List() {
   v1::Jobs jobs;
   for (const JobRecord& job : resources_.catalog.Jobs()) {
-    *jobs.add_jobs() = ViewOf(job, resources_, supervisor_);
+    meter_.AddBacklog(*jobs.add_jobs() = ViewOf(job, resources_, supervisor_));
   }
   return jobs;
 }

@@ -50,6 +50,7 @@ JobRunner::JobRunner(Resources& resources, const JobRecord& job)
       job_(job),
       folder_(resources.options.home / "jobs" / job.id),
       intent_(job.intent),
+      slot_stats_(resources.catalog.StatsOf(job.id, resources.options.name).slot_stats()),
       thread_([this] {
         Run();
         LeaveSlots();
@@ -81,6 +82,7 @@ void JobRunner::PassOnOrders() {
   orders.set_hold(intent_.hold_until() > ToMilliseconds(SystemTime()));
   orders.set_stop(stopping_);
   orders.set_max_record_bytes(resources_.store->max_record_bytes());
+  *orders.mutable_letter_orders() = intent_.letter_orders();
   attempt_->SetOrders(orders);
 }
 
@@ -92,6 +94,8 @@ std::shared_ptr<Attempt> JobRunner::attempt() {
 v1::JobStats JobRunner::stats() {
   const std::lock_guard lock(mutex_);
   v1::JobStats stats = attempt_ ? attempt_->stats() : v1::JobStats();
+  // A process that has yet to commit knows less than the one before it.
+  if (stats.slot_stats().empty()) *stats.mutable_slot_stats() = slot_stats_;
   stats.set_member(resources_.options.name);
   stats.set_generation(generation());
   stats.set_restarts(restarts_);
@@ -175,7 +179,9 @@ JobRunner::Ending JobRunner::RunAttempt() {
   OutputPump output(resources_, job_.id, std::move(pipe->first));
   const auto attempt = std::make_shared<Attempt>(resources_, job_);
   {
+    const v1::JobStats before = stats();
     const std::lock_guard lock(mutex_);
+    slot_stats_ = before.slot_stats();
     attempt_ = attempt;
     PassOnOrders();
   }
@@ -235,6 +241,7 @@ absl::StatusOr<Exit> JobRunner::RunProcess(Attempt& attempt, Descriptor pipe, Ou
                       {kFolderVariable, folder_},
                       {kFailureVariable, ""},
                       {kStreamsVariable, resources_.options.temporary ? "1" : ""},
+                      {kMemberVariable, std::to_string(getpid())},
                       {"HEADRACE_LIBEXEC", LibexecDirectory()}},
       .descriptors = {{STDOUT_FILENO, pipe.number()}, {STDERR_FILENO, pipe.number()}}};
   if (resources_.options.temporary)

@@ -64,6 +64,7 @@ class JobRunner {
   std::mutex mutex_;
   std::condition_variable changed_;
   v1::Intent intent_;
+  google::protobuf::RepeatedPtrField<v1::SlotStats> slot_stats_;  // Before the present attempt.
   std::unique_ptr<Assignment> assignment_;
   std::shared_ptr<Attempt> attempt_;
   uint64_t restarts_ = 0;

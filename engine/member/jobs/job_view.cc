@@ -1,8 +1,13 @@
 #include "member/jobs/job_view.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
+
+#include "format/failure_text.h"
+#include "member/data/dead_letters.h"
+#include "protocol/letter_messages.h"
 
 namespace headrace::internal {
 namespace {
@@ -61,7 +66,48 @@ void AddUp(const v1::StageStats& part, const std::string& member, v1::StageStats
   sum.mutable_recent_dead_letters()->MergeFrom(part.recent_dead_letters());
 }
 
+void AddFailure(v1::Job& view) {
+  const StageFailureParts parts = TakeApart(view.error());
+  *view.mutable_failure() = LetterMessage(parts.stage, parts.item, CauseOf(parts.cause, SIZE_MAX));
+}
+
+void AddCommitted(const JobRecord& job, const std::vector<v1::SlotStats>& slots, v1::Job& view) {
+  GroupMessages& groups = *view.mutable_dead_letters();
+  for (const v1::SlotStats& slot : slots) {
+    if (view.committed() == 0 || slot.committed() < view.committed())
+      view.set_committed(slot.committed());
+    for (const v1::DeadLetterGroup& group : slot.dead_letters()) AddGroup(group, groups);
+  }
+  if (!KeepsDeadLetters(job)) {
+    for (const v1::StageStats& stage : view.stages()) {
+      for (const std::string& json : stage.recent_dead_letters())
+        AddGroup(GroupOfRecent(json), groups);
+    }
+  }
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.count() > b.count(); });
+}
+
 }  // namespace
+
+std::vector<v1::SlotStats> SlotStatsOf(const JobRecord& job, Resources& resources,
+                                       Supervisor& supervisor) {
+  if (job.status() == v1::Job::CANCELLED) return {};
+  std::vector<v1::JobStats> parts = resources.catalog.Stats(job.id);
+  if (std::optional<v1::JobStats> own = supervisor.StatsOf(job.id))
+    parts.push_back(*std::move(own));
+  std::map<uint32_t, v1::SlotStats*> newest;
+  for (v1::JobStats& part : parts) {
+    for (v1::SlotStats& slot : *part.mutable_slot_stats()) {
+      v1::SlotStats*& known = newest[slot.slot()];
+      if (known == nullptr || slot.committed() >= known->committed()) known = &slot;
+    }
+  }
+  std::vector<v1::SlotStats> slots;
+  slots.reserve(newest.size());
+  for (const auto& [number, slot] : newest) slots.push_back(std::move(*slot));
+  return slots;
+}
 
 v1::Job ViewOf(const JobRecord& job, Resources& resources, Supervisor& supervisor) {
   v1::Job view;
@@ -69,7 +115,10 @@ v1::Job ViewOf(const JobRecord& job, Resources& resources, Supervisor& superviso
   view.set_name(job.spec().name());
   view.set_status(job.status());
   view.set_submitted(job.submission.submitted());
-  if (job.status() == v1::Job::FAILED) view.set_error(job.outcome.error());
+  if (job.status() == v1::Job::FAILED) {
+    view.set_error(job.outcome.error());
+    AddFailure(view);
+  }
   *view.mutable_graph() = job.spec().graph();
   view.set_slots(job.spec().slots());
   view.set_at_least_once(job.spec().at_least_once());
@@ -87,9 +136,10 @@ v1::Job ViewOf(const JobRecord& job, Resources& resources, Supervisor& superviso
       running_slots += part.slots_size();
     }
     view.set_restarts(view.restarts() + part.restarts());
-
+    part.clear_slot_stats();
     *view.add_parts() = std::move(part);
   }
+  AddCommitted(job, SlotStatsOf(job, resources, supervisor), view);
   const uint32_t needed = resources.store->clustered() ? job.spec().slots() : 1;
   if (job.should_run() && std::cmp_equal(running_slots, needed)) view.set_status(v1::Job::RUNNING);
   return view;

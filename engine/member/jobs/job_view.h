@@ -7,6 +7,10 @@ namespace headrace::internal {
 
 v1::Job ViewOf(const JobRecord& job, Resources& resources, Supervisor& supervisor);
 
+// What each slot last committed, wherever it ran. A slot that has never reported is missing.
+std::vector<v1::SlotStats> SlotStatsOf(const JobRecord& job, Resources& resources,
+                                       Supervisor& supervisor);
+
 // Whether a process of the job is still at work, here or on another member.
 bool IsAtWork(const JobRecord& job, Resources& resources, Supervisor& supervisor);
 

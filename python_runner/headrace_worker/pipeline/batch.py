@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from headrace._record import record_class
+from headrace_worker.pipeline.codec import Codec
 from headrace_worker.pipeline.wire import NUMBER_FORMATS, Layout, numbers
 
 
@@ -122,6 +123,8 @@ class Batch:
     extras: list[list[bytes]] = field(default_factory=list)
     # While the items are those of the call's input.
     source: WireTable | None = None
+    # The items encoded, before a function that may change them.
+    spares: list[bytes] | None = None
 
     def __len__(self) -> int:
         return len(self.origins)
@@ -133,8 +136,10 @@ class Batch:
             self.table = None  # A function may change them.
         return self.made_items
 
-    def unchanged(self, at: int) -> Any:
-        """That item, if possible as it was before any function had it."""
+    def unchanged(self, at: int, codec: Codec) -> Any:
+        """That item, if possible as it was before the present function had it."""
+        if self.spares is not None:
+            return codec.decode([self.spares[at]])[0]
         if self.source is None:
             return self.items()[at]
         origin = self.origins[at]
@@ -147,4 +152,5 @@ class Batch:
             made_items=None if self.made_items is None else _taken(self.made_items, rows),
             table=None if self.table is None else self.table.take(rows),
             extras=[_taken(extra, rows) for extra in self.extras],
+            spares=None if self.spares is None else _taken(self.spares, rows),
         )

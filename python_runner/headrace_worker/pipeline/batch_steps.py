@@ -38,11 +38,11 @@ class WholeStep(Step):
         pieces: list[Batch] = []
         waiting = [(rows, 1) for rows in self.groups(batch, run)][::-1]
         can_remake = not self.changes_items or batch.table is not None or batch.source is not None
-        encoded = None if can_remake else self.codec.encode(batch.items())
+        batch.spares = None if can_remake else self.codec.encode(batch.items())
         first = True
         while waiting:
             rows, tries = waiting.pop()
-            part = self._part(batch, rows, encoded, as_it_is=first or not self.changes_items)
+            part = self._part(batch, rows, as_it_is=first or not self.changes_items)
             first = False
             row = run.row_of(part.origins[0])
             try:
@@ -57,8 +57,7 @@ class WholeStep(Step):
                 elif self.may_retry(error, tries):
                     waiting.append((rows, tries + 1))
                 else:
-                    item = self._part(batch, rows, encoded, as_it_is=False).items()[0]
-                    self.fail(item, error, row, run)
+                    self.fail(self._spared(self._part(batch, rows, as_it_is=False)), 0, error, run)
         if len(pieces) == 1:
             return pieces[0]
         pairs = [
@@ -67,14 +66,19 @@ class WholeStep(Step):
         pairs.sort(key=itemgetter(0))
         return Batch([origin for origin, _ in pairs], [item for _, item in pairs])
 
-    def _part(
-        self, batch: Batch, rows: Sequence[int], encoded: list[bytes] | None, *, as_it_is: bool
-    ) -> Batch:
+    def _spared(self, part: Batch) -> Batch:
+        """The part is fresh, so it tells a replay what its item was."""
+        if part.spares is None and part.source is None:
+            with suppress(*ITEM_FAULTS):
+                part.spares = self.codec.encode(part.items())
+        return part
+
+    def _part(self, batch: Batch, rows: Sequence[int], *, as_it_is: bool) -> Batch:
         part = batch.take(rows) if len(rows) < len(batch) else Batch(**vars(batch))
         if as_it_is:
             return part
-        if encoded is not None:
-            return Batch(part.origins, self.codec.decode([encoded[row] for row in rows]))
+        if part.spares is not None:
+            return Batch(part.origins, self.codec.decode(part.spares), spares=part.spares)
         if batch.source is not None:
             return Batch(
                 part.origins, table=batch.source.take(list(part.origins)), source=batch.source
@@ -119,7 +123,7 @@ class MapBatches(WholeStep):
             raise next(filter(errors.is_rejection, result))
         for at, answer in enumerate(result):
             if errors.is_rejection(answer):
-                self.fail(batch.unchanged(at), answer, run.row_of(origins[at]), run)
+                self.fail(batch, at, answer, run)
         kept = [not errors.is_rejection(answer) for answer in result]
         return Batch(list(compress(origins, kept)), list(compress(result, kept)))
 
@@ -212,6 +216,8 @@ class ExpressionStep(WholeStep):
 class Expressions(ExpressionStep):
     """`select` and `with_columns`."""
 
+    is_one_to_one = True
+
     async def transform(self, batch: Batch, run: Run) -> Batch:
         if (plain := self.plain_table(batch)) is not None and self.payload["copies"] is not None:
             return Batch(batch.origins, table=self._picked(plain, len(batch)))
@@ -238,7 +244,7 @@ class Expressions(ExpressionStep):
 
 
 class FilterByExpression(ExpressionStep):
-    passes = True
+    passes = is_one_to_one = True
 
     async def transform(self, batch: Batch, run: Run) -> Batch:
         if (plain := self.plain_table(batch)) is not None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 import itertools
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from operator import iadd, itemgetter
+from collections.abc import Callable, Iterable, Sequence
+from operator import add, iadd, itemgetter
 from time import monotonic_ns
 from typing import Any
 
@@ -16,11 +16,14 @@ from headrace_worker.errors import ContractError, Unfinished
 from headrace_worker.pipeline import blame, steps
 from headrace_worker.pipeline.batch import Batch, WireTable
 from headrace_worker.pipeline.codec import Codec
-from headrace_worker.pipeline.steps import ITEM_FAULTS, Run, Step
+from headrace_worker.pipeline.steps import ITEM_FAULTS, Failure, Run, Step
 from headrace_worker.pipeline.wire import Layout, Message, Ragged, integers, numbers
 
 # Functions of single items get so many at a time, whose objects then stay in the CPU's cache.
 CACHED_ROWS = 1024
+
+# As kReplayedRow in engine/pipeline/fused.h.
+REPLAYED_ROW = b"r"
 
 # By a Step's kind: the module, which is imported only if it is needed, and the class.
 KINDS = {
@@ -72,6 +75,10 @@ class Chain:
             _step(index, step, payload, codec)
             for index, (step, payload) in enumerate(zip(call["steps"], payloads, strict=True))
         ]
+        for index, step in enumerate(self._steps):
+            step.follows_row = all(each.is_one_to_one for each in self._steps[:index])
+            step.call_passes = bool(call.get("passes"))
+        self._takes_replays = any(step.get("keeps_dead_letters") for step in call["steps"])
         self.is_async = any(step.is_async for step in self._steps)
         self._figures = [0] * (3 * len(self._steps))
 
@@ -102,7 +109,12 @@ class Chain:
         table = WireTable(self._input, columns)
         run = Run(len(table), can_stop=not self._call.get("by_batch"))
         if self._call.get("by_batch"):
-            run.panes = numbers(columns[-1])
+            run.panes = numbers(columns[-1 - self._takes_replays])
+        # All rows of a call are dead letters, or none.
+        run.is_replay = self._takes_replays and bool(columns[-1][0])
+        if run.is_replay and columns[-1][0] != REPLAYED_ROW:
+            batch, made = await self._replay(columns[-1], run)
+            return self._answer([Ragged(run.end, list(batch.origins), made)], run, len(table))
         takes_value = isinstance(self._steps[0], steps.MapWithValue)
         extras = columns[table.width :][: self._input.extras * takes_value]
         whole = Batch(range(len(table)), table=table, extras=extras, source=table)
@@ -120,8 +132,37 @@ class Chain:
         owners = None if is_one_each else list(itertools.chain(*origins))
         return self._answer([Ragged(run.end, owners, results)], run, len(table))
 
+    async def _replay(self, letters: list[bytes], run: Run) -> tuple[Batch, list[Any]]:
+        """Each letter is the step at which it enters, and its item."""
+        run.has_input = False
+        whole = Batch([], [], extras=[[] for _ in range(self._results.extras)])
+        for first, rows in itertools.groupby(range(len(letters)), lambda row: letters[row][:8]):
+            index = int.from_bytes(first, "little")
+            batch = self._revived(letters, rows, self._steps[index], run)
+            # What those compute travels beside the item, and is not in the letter.
+            while index > 0 and isinstance(self._steps[index - 1], steps.Field):
+                index -= 1
+            batch = await self._through(self._steps[index:], batch, run)
+            whole = Batch(
+                [*whole.origins, *batch.origins],
+                whole.items() + batch.items(),
+                extras=list(map(add, whole.extras, batch.extras)),
+            )
+        return self._encoded(whole, run)
+
+    def _revived(self, letters: list[bytes], rows: Iterable[int], step: Step, run: Run) -> Batch:
+        origins, items = [], []
+        for row in rows:
+            try:
+                items += self._codec.decode([letters[row][8:]])
+                origins.append(row)
+            except ITEM_FAULTS as error:  # This version lacks its class.
+                time = run.times[row].to_bytes(8, "little", signed=True) if run.times else b""
+                step.note_failure("", error, row, run, -1, time + letters[row][8:])
+        return Batch(origins, items)
+
     async def _run_keyed(self, columns: list[Any]) -> list[Any]:
-        from headrace_worker.pipeline.keyed_steps import KeyedStep, Keys
+        from headrace_worker.pipeline.keyed_steps import AT_LATER_STEP, REPLAYED, KeyedStep, Keys
 
         encoded_keys, states, *times_of_keys, shapes, (lengths, *fields) = columns
         timers, watermarks, clocks, occasions = (numbers(each).tolist() for each in times_of_keys)
@@ -143,12 +184,17 @@ class Chain:
         run = Run(len(lengths), can_stop=True)
         first = self._steps[0]
         assert isinstance(first, KeyedStep)
-        self._note_step(0)
-        batch, places, times = await first.apply_keyed(keys, run)
-        self._figures[1] += len(batch)
-        batch, results = self._encoded(await self._through(self._steps[1:], batch, run), run)
+        run.is_replay = bool(occasions[0] & REPLAYED)
+        if occasions[0] & AT_LATER_STEP:
+            places, run.times = [0] * len(lengths), keys.times
+            batch, results = await self._replay(states, run)
+        else:
+            self._note_step(0)
+            batch, places, run.times = await first.apply_keyed(keys, run)
+            self._figures[1] += len(batch)
+            batch, results = self._encoded(await self._through(self._steps[1:], batch, run), run)
         origins = batch.origins
-        results[:0] = [integers([each[origin] for origin in origins]) for each in (places, times)]
+        results[:0] = [integers([each[at] for at in origins]) for each in (places, run.times)]
         lists = Ragged(run.end, [run.row_of(origin) for origin in origins], results)
         due = [integers(each[: run.end]) for each in (keys.timers, keys.reminders)]
         return self._answer([keys.states[: run.end], *due, lists], run, len(lengths))
@@ -185,7 +231,8 @@ class Chain:
                 fit.append(at)
             except ITEM_FAULTS as error:
                 cause = error if isinstance(error, ContractError) else _cannot_travel(error)
-                maker.fail(item, cause, run.row_of(batch.origins[at]), run)
+                place = 0 if maker.follows_row and maker.is_one_to_one and run.has_input else -1
+                maker.note_failure(item, cause, run.row_of(batch.origins[at]), run, place)
         if len(fit) == len(batch):
             return batch, self._columns_of(batch) + batch.extras
         return self._encoded(batch.take(fit), run)
@@ -204,8 +251,11 @@ class Chain:
 
     def _answer(self, columns: list[Any], run: Run, rows: int) -> list[Any]:
         failures = sorted((each for each in run.failures if each[0] < run.end), key=itemgetter(0))
-        owners, indexes, items, texts = ([each[at] for each in failures] for at in range(4))
-        columns.append(Ragged(run.end, owners, [integers(indexes), items, texts]))  # type: ignore[arg-type]
+        fields: list[Any] = [[each[at] for each in failures] for at in range(len(Failure._fields))]
+        owners, indexes, items, texts, places, values = fields
+        columns.append(
+            Ragged(run.end, owners, [integers(indexes), items, texts, integers(places), values])
+        )
         if run.end < rows:
             raise Unfinished(columns, run.end, run.outage and blame.error_text(run.outage))
         return columns

@@ -15,11 +15,12 @@ from headrace_worker.errors import ContractError
 from headrace_worker.pipeline import blame
 from headrace_worker.pipeline.batch import Batch, WireTable
 from headrace_worker.pipeline.codec import IMMUTABLE, Codec
-from headrace_worker.pipeline.steps import ITEM_FAULTS, Run, Step, updated
+from headrace_worker.pipeline.steps import ITEM_FAULTS, Failure, Run, Step, updated
 from headrace_worker.pipeline.wire import Message
 
-# Why a key has no items, as in engine/pipeline/key_rows.h.
+# Why a key has no items or unusual ones, as in engine/pipeline/key_rows.h.
 REMINDER_FIRES, INPUT_ENDS, FAILED_BEFORE, STATE_EVOLVES = 2, 4, 8, 16
+REPLAYED, AT_LATER_STEP = 32, 64
 # Such a state starts with a pickle of the key's named timers. No pickle starts like this.
 WITH_TIMERS = b"T"
 
@@ -149,7 +150,8 @@ class KeyedStep(Step):
                     continue
                 if self.may_retry(error, tries := tries + 1):
                     continue
-                self.fail(items[begin] if span else slot.key, error, row, run)
+                place = begin - span.start if span else -1
+                self.note_failure(items[begin] if span else slot.key, error, row, run, place)
                 if not span:  # Once more, only to remove the timer.
                     keys.occasions[row] |= FAILED_BEFORE
                     continue
@@ -175,7 +177,7 @@ class KeyedStep(Step):
                 keys.states[row] = timers + (state and evolution.convert(state))
             except ITEM_FAULTS as error:
                 cause = f"for the key {keys.keys[row]!r:.200}, {blame.error_text(error).strip()}"
-                run.failures.append((row, self.index, "", cause))
+                run.failures.append(Failure(row, self.index, "", cause))
                 return
 
     def _load(self, keys: Keys, row: int, at: int) -> Slot:

@@ -9,8 +9,9 @@ from __future__ import annotations
 import functools
 import pickle
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain, compress
-from typing import Any
+from typing import Any, NamedTuple
 
 from headrace import _handlers
 from headrace_worker import errors
@@ -18,7 +19,7 @@ from headrace_worker.errors import ContractError
 from headrace_worker.functions import Function
 from headrace_worker.pipeline import blame
 from headrace_worker.pipeline.batch import Batch
-from headrace_worker.pipeline.codec import Codec
+from headrace_worker.pipeline.codec import IMMUTABLE, Codec
 from headrace_worker.pipeline.wire import Message
 
 ITEM_FAULTS = (Exception, SystemExit)
@@ -26,17 +27,32 @@ ITEM_FAULTS = (Exception, SystemExit)
 FAILURE_BUDGETS = (1000, 10_000)
 
 
+class Failure(NamedTuple):
+    """After its row, as kFailureLists in engine/pipeline/fused.h."""
+
+    row: int
+    step: int
+    item: str
+    error: str
+    # A replay starts from the row's item at that place, or else from the value, if there is one.
+    place: int = -1
+    value: bytes = b""
+
+
 class Run:
     """One call's way through the steps."""
 
     def __init__(self, rows: int, *, can_stop: bool) -> None:
-        self.failures: list[tuple[int, int, str, str]] = []  # The row, step, item and error.
+        self.failures: list[Failure] = []
+        self.is_replay = False
+        self.has_input = True  # Otherwise its items are dead letters of a later step.
         # The rows from here on are left to a later call, perhaps for an outage.
         self.end = rows
         self.outage: BaseException | None = None
         self.panes: Sequence[int] = ()
         # The row of each origin, where a keyed step has numbered its results afresh.
         self.rows_of: list[int] | None = None
+        self.times: Sequence[int] = ()  # Of those.
         self._can_stop = can_stop
 
     def row_of(self, origin: int) -> int:
@@ -53,6 +69,7 @@ class Run:
 
 class Step:
     passes = False  # Its items go on as they came.
+    is_one_to_one = False  # It has no state, and at most one result for each item.
 
     def __init__(self, index: int, message: Message, payload: dict[str, Any], codec: Codec) -> None:
         self.index = index
@@ -61,6 +78,10 @@ class Step:
         self.codec = codec
         self.retries: int = message.get("retries", 0)
         self.functions: list[Function] = []
+        # The chain sets these: whether the steps before it are all one to one, and whether the
+        # call's items go on as they came.
+        self.follows_row = False
+        self.call_passes = False
         self._keeps_dead_letters = bool(message.get("keeps_dead_letters"))
         self._max_failures: int | None = message.get("max_failures")
         self._failures_in_a_row = 0
@@ -79,15 +100,7 @@ class Step:
         raise NotImplementedError
 
     def is_outage(self, error: BaseException) -> bool:
-        retry_on = self.payload.get("retry_on", ())
-        classes = tuple(each for each in retry_on if isinstance(each, type))
-        names = [each for each in retry_on if isinstance(each, str)]
-        group = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-        return (
-            isinstance(error, classes)
-            or errors.is_outage(error, names)
-            or any(map(self.is_outage, group))
-        )
+        return errors.is_outage(error, self.payload.get("retry_on", ()))
 
     def waits(self, error: BaseException, row: int, run: Run) -> bool:
         """Whether the error is no item's fault."""
@@ -103,16 +116,45 @@ class Step:
     def worked(self) -> None:
         self._has_worked, self._failures_in_a_row = True, 0
 
-    def fail(self, item: Any, error: BaseException, row: int, run: Run) -> None:
+    def needs_spares(self, batch: Batch, run: Run) -> bool:
+        """Whether only a copy can tell a replay what an item was before the function changed it."""
+        return (
+            self._keeps_dead_letters
+            and not self.passes
+            and not (self.follows_row and run.has_input)
+            and batch.source is None
+            and not set(map(type, batch.items())) <= IMMUTABLE
+        )
+
+    def fail(self, batch: Batch, at: int, error: BaseException, run: Run) -> None:
+        item, origin = batch.unchanged(at, self.codec), batch.origins[at]
+        is_intact = self.passes or type(item) in IMMUTABLE
+        is_intact |= batch.source is not None or batch.spares is not None
+        place, value = -1, b""
+        if (
+            self.follows_row
+            and run.has_input
+            and (self.call_passes or not self.index or not is_intact)
+        ):
+            place = 0
+        elif is_intact and self._keeps_dead_letters and not self.call_passes:
+            time = run.times[origin].to_bytes(8, "little", signed=True) if run.times else b""
+            with suppress(*ITEM_FAULTS):  # It cannot be pickled.
+                value = time + self.codec.encode([item])[0]
+        self.note_failure(item, error, run.row_of(origin), run, place, value)
+
+    def note_failure(
+        self, item: Any, error: BaseException, row: int, run: Run, place: int, value: bytes = b""
+    ) -> None:
         text = blame.error_text(error)
         if errors.advice_on_outage(error) and not (self._keeps_dead_letters and self._has_advised):
             self._has_advised = True
             name = type(error).__name__
             text += f"\nIf a service is away, retry_on={name} waits for it and blames no item."
-        run.failures.append((row, self.index, blame.item_text(item), text))
+        run.failures.append(Failure(row, self.index, blame.item_text(item), text, place, value))
         if not self._keeps_dead_letters:
             run.stop_after(row)
-        self._failures_in_a_row += not errors.is_rejection(error)
+        self._failures_in_a_row += not errors.is_rejection(error) and not run.is_replay
         limit = (
             FAILURE_BUDGETS[self._has_worked] if self._max_failures is None else self._max_failures
         )
@@ -126,6 +168,8 @@ class Step:
 
 class EachStep(Step):
     """Calls a function for each item."""
+
+    is_one_to_one = True
 
     def __init__(self, index: int, message: Message, payload: dict[str, Any], codec: Codec) -> None:
         super().__init__(index, message, payload, codec)
@@ -141,6 +185,10 @@ class EachStep(Step):
         """The items that did not fail, and an answer for each."""
         arguments, function, is_async = self.arguments(batch), self.callee(), self.is_async
         # A function that fails may have changed its item.
+        batch.spares = None
+        if self.needs_spares(batch, run):
+            with suppress(*ITEM_FAULTS):
+                batch.spares = self.codec.encode(batch.items())
         spares = self.codec.encode(arguments) if self.retries else []
         answers: list[Any] = []
         failed: list[int] = []
@@ -167,7 +215,7 @@ class EachStep(Step):
                     arguments[at] = self.codec.decode([spares[at]])[0]
                     rest = map(arguments.__getitem__, range(at, len(arguments)))
                     continue
-                self.fail(batch.unchanged(at), error, row, run)
+                self.fail(batch, at, error, run)
                 failed.append(at)
                 add(None)
                 if row + 1 >= run.end and run.end <= run.row_of(batch.origins[-1]):
@@ -176,7 +224,7 @@ class EachStep(Step):
             self.worked()
         if _handlers.has_rejected():
             for at in [at for at, answer in enumerate(answers) if errors.is_rejection(answer)]:
-                self.fail(batch.unchanged(at), answers[at], run.row_of(batch.origins[at]), run)
+                self.fail(batch, at, answers[at], run)
                 failed.append(at)
         return _without(failed, batch, answers)
 
@@ -193,7 +241,7 @@ class EachStep(Step):
             try:
                 [answers[at]] = convert([answer])
             except ITEM_FAULTS as error:
-                self.fail(batch.unchanged(at), error, run.row_of(batch.origins[at]), run)
+                self.fail(batch, at, error, run)
                 failed.append(at)
         return _without(failed, batch, answers)
 
@@ -257,6 +305,8 @@ def _listed(results: Any) -> Any:
 
 
 class FlatMap(EachStep):
+    is_one_to_one = False
+
     def callee(self) -> Any:
         function = self.function
 

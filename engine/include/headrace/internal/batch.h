@@ -26,6 +26,7 @@ class Objects {
 };
 
 class Batch;
+struct Replayable;
 using BatchPtr = std::unique_ptr<Batch>;
 
 // Holds its items as a column, or else as objects.
@@ -55,6 +56,7 @@ class Batch {
   BatchPtr Select(std::span<const uint32_t> rows);
 
   EncodedBatch Encoded() const;
+  Replayable ForReplay(size_t row) const;
   // As a person reads it.
   std::string Describe(size_t row) const;
   // The text of each item, followed by a line feed.
@@ -76,12 +78,27 @@ class Batch {
 // lack of memory is not.
 std::string CaughtError();
 
+// What a dead letter keeps, so that its item can enter the stage again.
+struct Replayable {
+  // That of which `data` is a value. With none, the data is in a form of the operator's own, and
+  // comes back to it in a batch of ReplayedType.
+  std::string_view type;
+  std::string data;
+  Timestamp time = kNoTime;
+};
+
+// Each row is an item as a person reads it, and its data.
+const ValueType& ReplayedType();
+inline bool IsReplayed(const Batch& batch) { return &batch.type() == &ReplayedType(); }
+
 // Where the items go that a stage fails on.
 class Rejects {
  public:
   virtual ~Rejects() = default;
   // Makes a dead letter of the item, or fails the job if the stage has no sink for them.
   virtual void Reject(std::string_view item, std::string_view error) = 0;
+  // These two make one that can be replayed.
+  virtual void RejectForNow(std::string_view item, std::string_view error, Replayable replayable);
   virtual void RejectRow(const Batch& batch, size_t row, std::string_view error);
   // In a catch block.
   void RejectCaught(const Batch& batch, size_t row);

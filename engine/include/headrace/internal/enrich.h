@@ -72,13 +72,15 @@ Flow Enrich(const Flow& keyed, const std::string& map, Function function) {
         if (!found.error.empty()) throw std::invalid_argument(found.error);
         out.Add(Out(function(found.item, found.value)), batch.times[row]);
       } catch (...) {
-        rejects.Reject(Describe(found.item), CaughtError());
+        rejects.RejectForNow(Describe(found.item), CaughtError(),
+                             {Wire<T>::Name(), Encode(found.item), batch.times[row]});
       }
     }
     return out.Finish();
   };
   return LookingUp(keyed, map, TypeOf<Found<T, V>>(), find)
       .Transform("map", TypeOf<Out>(), apply)
+      .ReplayedFrom(keyed)
       .MadeOf({keyed});
 }
 

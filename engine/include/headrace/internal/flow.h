@@ -58,6 +58,8 @@ class Flow {
   void AddMigration(StateMigration migration) const;
   // One call of the DSL added those stages too, so their dead letters count as this one's.
   Flow MadeOf(std::initializer_list<Flow> parts) const;
+  // Its dead letters are items of that part's input, and enter there.
+  Flow ReplayedFrom(const Flow& part) const;
   // That one has the state, so SetName names it.
   Flow NamedAt(const Flow& part) const;
   Flow Unstamped() const;

@@ -30,7 +30,14 @@ class BatchReader {
   virtual std::string Position() const = 0;
   // What to do once that position is committed, if anything. It may outlive the reader.
   virtual std::function<void()> Acknowledgement() const { return {}; }
+  // That position as an encoded Bookmark, or nothing if it cannot tell what waits.
+  virtual std::string Mark() const { return {}; }
+  // Makes items of what it has given to RejectInput, or rejects it again.
+  virtual BatchPtr Reread(const Column& inputs);
 };
+
+// As Split::Reject, with what Reread needs.
+void RejectInput(Split& split, std::string_view item, std::string_view error, std::string input);
 
 using OpenReader = std::function<std::unique_ptr<BatchReader>(Split&)>;
 

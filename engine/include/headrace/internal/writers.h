@@ -19,6 +19,8 @@ namespace headrace::internal {
 class BatchWriter : public SinkPhases {
  public:
   virtual void Write(BatchPtr batch) = 0;
+  // Takes what it has given to WriterContext::Refuse.
+  virtual void WriteAgain(std::string_view /*record*/) {}
   // No batch follows, and Prepare is called once more.
   virtual void End() {}
   std::optional<std::string> Prepare() override { return std::nullopt; }
@@ -29,14 +31,20 @@ class BatchWriter : public SinkPhases {
   virtual bool awaits_commit() const { return false; }
 };
 
-using OpenWriter = std::function<std::unique_ptr<BatchWriter>(SinkContext&, Host&)>;
+class WriterContext : public SinkContext {
+ public:
+  // As Reject, with what WriteAgain needs.
+  virtual void Refuse(std::string_view item, std::string_view error, std::string record) = 0;
+};
+
+using OpenWriter = std::function<std::unique_ptr<BatchWriter>(WriterContext&, Host&)>;
 
 OperatorFactory SinkOperatorFactory(OpenWriter open);
 
 // For a Writer that is constructed from the sink's context, its host and the arguments.
 template <typename Writer, typename... Arguments>
 OperatorFactory SinkOf(Arguments... arguments) {
-  return SinkOperatorFactory([=](SinkContext& sink, Host& host) {
+  return SinkOperatorFactory([=](WriterContext& sink, Host& host) {
     return std::make_unique<Writer>(sink, host, arguments...);
   });
 }

@@ -1,0 +1,83 @@
+#include <cstdio>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "fmt/format.h"
+#include "member/api/json.h"
+#include "platform/text.h"
+
+namespace headrace::internal {
+namespace {
+
+std::string Letters(uint64_t count) {
+  return fmt::format("{} dead letter{}", count, count == 1 ? "" : "s");
+}
+
+std::string Indented(std::string_view text) {
+  std::string lines;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    lines += "  " + Printable(line) + "\n";
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  }
+  return lines;
+}
+
+}  // namespace
+
+void ShowDeadLetters(Client& client, const std::string& job_name, bool json) {
+  const v1::Job job = client.GetJob(job_name);
+  std::vector<std::string> objects;
+  for (const v1::DeadLetterGroup& group : job.dead_letters()) objects.push_back(ToJson(group));
+  Print(json              ? JsonArray(objects)
+        : objects.empty() ? fmt::format("Job '{}' keeps no dead letters.\n", job.name())
+                          : FormatDeadLetters(job));
+}
+
+void ListDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool json) {
+  client.ListDeadLetters(request, [&](const v1::DeadLetters& some) {
+    std::string text;
+    for (const v1::DeadLetter& letter : some.letters()) {
+      if (json) {
+        text += ToJson(letter) + "\n";
+        continue;
+      }
+      text += fmt::format("{}  {}  stage '{}'\n{}{}", letter.id(), FormatMoment(letter.time()),
+                          Printable(letter.stage()), Indented("Item: " + letter.item()),
+                          Indented(letter.error()));
+      if (!letter.obstacle().empty())
+        text += Indented("It cannot be replayed: " + letter.obstacle());
+      text += "\n";
+    }
+    Print(text);
+    return true;
+  });
+}
+
+void TakeDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool discard,
+                     bool json) {
+  const v1::DeadLettersOutcome outcome =
+      discard ? client.DiscardDeadLetters(request) : client.ReplayDeadLetters(request);
+  std::string text =
+      fmt::format("{} {}.\n", discard ? "Discarded" : "Replayed", Letters(outcome.taken()));
+  if (outcome.new_dead_letters() > 0) {
+    text += fmt::format("Meanwhile the job made {}: see `headrace dead-letters show {}`.\n",
+                        Letters(outcome.new_dead_letters()), request.job());
+  }
+  if (outcome.late() > 0) {
+    text += fmt::format("Meanwhile {} came too late: a window that has closed keeps its result.\n",
+                        outcome.late() == 1 ? "1 item" : fmt::format("{} items", outcome.late()));
+  }
+  Print(json ? ToJson(outcome) + "\n" : text);
+  if (outcome.left() > 0) {
+    throw std::runtime_error(fmt::format("{} could not be replayed: {}", Letters(outcome.left()),
+                                         Printable(outcome.obstacle())));
+  }
+  const v1::DeadLetterChoice& choice = request.choice();
+  if (outcome.taken() == 0 && (!choice.exception().empty() || !choice.ids().empty())) {
+    throw std::runtime_error(fmt::format(
+        "no dead letter fits that choice: see `headrace dead-letters show {}`", request.job()));
+  }
+}
+
+}  // namespace headrace::internal
