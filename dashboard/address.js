@@ -1,4 +1,4 @@
-// The state that lives in the address's fragment: the chosen job, topic and field.
+// The state that lives in the address's fragment: the chosen job, topic, field and view.
 
 const current = () => new URLSearchParams(location.hash.slice(1));
 
@@ -18,13 +18,20 @@ export function remember(changes) {
   history.replaceState(null, "", addressWith(changes));
 }
 
+// In a token, a plus is not a space.
+const tokenIn = (fragment) => new URLSearchParams(fragment.replaceAll("+", "%2B")).get("token");
+
 // In the tab's storage, a shared screen does not show it.
-export const keepToken = (token) => sessionStorage.setItem("token", token);
+const keepToken = (token) => sessionStorage.setItem("token", token);
+
+// Takes a token, or a line that ends with an address that has one.
+export function enterToken(text) {
+  keepToken((tokenIn(text.slice(text.indexOf("#") + 1)) ?? text).trim());
+}
 
 // Moves a token out of the address, and returns the one that is kept.
 export function takeToken() {
-  // In a token, a plus is not a space.
-  const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
+  const given = tokenIn(location.hash.slice(1));
   if (given !== null) {
     keepToken(given);
     remember({ token: null });

@@ -6,7 +6,9 @@ const whole = new Intl.NumberFormat("en");
 
 export const count = (value) => (value < 1e6 ? whole.format(value) : compact.format(value));
 
-export const rate = (perSecond) => `${compact.format(Number(perSecond.toFixed(2)))}/s`;
+export const roughly = (value) => compact.format(Number(value.toFixed(2)));
+
+export const rate = (perSecond) => `${roughly(perSecond)}/s`;
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
@@ -19,16 +21,19 @@ export function number(value) {
 }
 
 export function bytes(value) {
+  if (value < 1e3) return `${value} B`;
+  if (value < 1e6) return `${Math.round(value / 1e3)} kB`;
   return value < 1e9 ? `${Math.round(value / 1e6)} MB` : `${(value / 1e9).toFixed(1)} GB`;
 }
 
 export function duration(seconds) {
+  if (seconds === 0) return "0 s";
   if (seconds < 0.01) return `${Number((seconds * 1000).toFixed(1))} ms`;
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 10) return `${seconds.toFixed(1)} s`;
   if (seconds < 120) return `${Math.round(seconds)} s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  if (seconds < 172800) return `${Math.round(seconds / 3600)} h`;
+  if (seconds < 172800) return `${Number((seconds / 3600).toFixed(1))} h`;
   return counted(Math.round(seconds / 86400), "day");
 }
 

@@ -26,7 +26,7 @@ function nameCell(job, stage, indent) {
     stage.progress_total > 0 &&
       muted(`${percent(stage.progress_done / stage.progress_total)} read`),
     stage === job.bottleneck && badge("warn", "Bottleneck"),
-    stage.dead_letters > 0 && badge("bad", counted(stage.dead_letters, "dead letter")),
+    stage.deadLetters > 0 && badge("bad", counted(stage.deadLetters, "dead letter")),
     stage.lost > 0 && badge("bad", `${count(stage.lost)} lost`),
     stage.late > 0 && badge("muted", `${count(stage.late)} late`),
   );

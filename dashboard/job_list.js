@@ -1,23 +1,42 @@
 // The side bar's list of jobs.
 
 import { addressWith } from "./address.js";
+import { amount, isBehind, waits } from "./backlog.js";
 import { html } from "./dom.js";
-import { counted, rate } from "./format.js";
+import { counted, duration, rate } from "./format.js";
 import { colorOf } from "./job_colors.js";
+import { findJob } from "./selection.js";
 import { statusBadge, swatch } from "./widgets.js";
 
-export const hasEnded = (job) => ["COMPLETED", "FAILED", "CANCELLED"].includes(job.status);
+const line = (tone, ...facts) => html("p", { class: tone }, facts.filter(Boolean).join(" · "));
 
-function trouble(job) {
-  if (job.restarts) return counted(job.restarts, "restart");
-  return job.deadLetters > 0 && counted(job.deadLetters, "dead letter");
+function backlogLines(job) {
+  const backlog = job.total_backlog;
+  const pace = job.running ? rate(job.readRate) : `${counted(job.itemsRead, "item")} read`;
+  if (!job.hasFuture || !waits(backlog)) return line("muted", pace);
+  const waiting = `${amount(backlog)} waiting`;
+  if (!isBehind(job, backlog)) return line("muted", pace, waiting);
+  const { oldest_seconds: oldest, catch_up_seconds: left } = backlog;
+  return [
+    job.running &&
+      line("muted", pace, left === undefined ? "not shrinking" : `${duration(left)} to catch up`),
+    line("warn", waiting, oldest !== undefined && `oldest ${duration(oldest)}`),
+  ];
 }
 
 function entry(job, selected) {
-  const problem = trouble(job);
+  const restarts = job.restarts + job.workerRestarts;
+  const troubles = [
+    job.deadLetters > 0 && counted(job.deadLetters, "dead letter"),
+    restarts > 0 && counted(restarts, "restart"),
+  ];
   return html(
     "a",
-    { href: addressWith({ job: job.id }), "aria-current": job === selected && "true" },
+    {
+      "data-key": job.id,
+      href: addressWith({ job: job.id, topic: null, field: null, view: null }),
+      "aria-current": job === selected && "true",
+    },
     html(
       "div",
       {},
@@ -25,17 +44,19 @@ function entry(job, selected) {
       html("strong", { class: "clipped", title: job.name }, job.name),
       statusBadge(job.status),
     ),
-    html(
-      "p",
-      { class: "muted" },
-      job.running ? rate(job.readRate) : counted(job.itemsRead, "item"),
-      problem && [" · ", html("span", { class: "bad" }, problem)],
-    ),
+    backlogLines(job),
+    troubles.some(Boolean) && line("bad", ...troubles),
   );
 }
 
+// A failed job leads the list until another takes its name.
 export function jobList(jobs, selected) {
-  const live = jobs.filter((job) => !hasEnded(job)).sort((a, b) => a.name.localeCompare(b.name));
-  const ended = jobs.filter(hasEnded).sort((a, b) => b.submitted - a.submitted);
-  return [html("h2", {}, "Jobs"), [...live, ...ended].map((job) => entry(job, selected))];
+  const needsHelp = (job) => job.status === "FAILED" && findJob(jobs, job.name) === job;
+  const newestFirst = jobs.toSorted((a, b) => b.submitted - a.submitted);
+  const ordered = [
+    ...newestFirst.filter(needsHelp),
+    ...jobs.filter((job) => !job.ended).sort((a, b) => a.name.localeCompare(b.name)),
+    ...newestFirst.filter((job) => job.ended && !needsHelp(job)),
+  ];
+  return [html("h2", {}, "Jobs"), ordered.map((job) => entry(job, selected))];
 }

@@ -1,80 +1,68 @@
 // Polls the member, and shows what it says.
 
-import { get } from "./member_api.js";
-import { deadLettersPanel } from "./dead_letters_panel.js";
-import { html, render } from "./dom.js";
-import { graphPanel } from "./graph_panel.js";
+import { chosen } from "./address.js";
+import { render } from "./dom.js";
 import { jobList } from "./job_list.js";
-import { jobErrors, jobSummary } from "./job_summary.js";
-import { logPanel } from "./log_panel.js";
+import { jobView } from "./job_view.js";
+import { releaseCharts } from "./line_chart.js";
 import { measure } from "./measure.js";
+import { get, getForPanel } from "./member_api.js";
 import { memberList } from "./member_list.js";
 import { notice } from "./notice.js";
 import { recordSamples } from "./samples.js";
 import { selectJob, selectTopic } from "./selection.js";
-import { showTopic } from "./topic_panel.js";
-import { panel } from "./widgets.js";
-import { workersPanel } from "./workers_panel.js";
+import { readTopic } from "./topic_reader.js";
+import { updates } from "./updates.js";
 
 const POLL_MS = 1000;
 
 const part = (id) => document.getElementById(id);
 
-// A log or a topic that cannot be read spoils only its own panel.
-function getForPanel(...path) {
-  return get(...path).catch((error) => {
-    if (error.reason !== "refused") throw error;
-    return { error: error.message };
-  });
-}
+// What the member last said.
+let seen;
 
-function jobPanels(job, log) {
-  if (!job) {
-    const hint = html("p", {}, "Start one with ", html("code", {}, "headrace submit JOB"), ".");
-    return panel("no-jobs", "No jobs yet", "", hint);
-  }
-  return [
-    jobSummary(job),
-    jobErrors(job),
-    graphPanel(job),
-    workersPanel(job),
-    deadLettersPanel(job),
-    logPanel(log),
-  ];
-}
-
-async function refresh() {
-  const [cluster, listed, { names }] = await Promise.all([
-    get("cluster"),
-    get("jobs"),
-    get("topics"),
+async function poll() {
+  const [cluster, listed, { names: topics }] = await Promise.all([
+    get(["cluster"]),
+    get(["jobs"]),
+    get(["topics"]),
   ]);
   recordSamples(listed.jobs);
   const jobs = listed.jobs.map(measure);
   const job = selectJob(jobs);
-  const topicName = selectTopic(names, jobs, job);
-  const [log, topic] = await Promise.all([
-    job && getForPanel("logs", job.id),
-    topicName && getForPanel("topics", topicName),
+  const wanted = chosen("job");
+  const topicName = selectTopic(topics, job);
+  const [history, log, topic] = await Promise.all([
+    job && getForPanel(["history", job.id]),
+    job && getForPanel(["logs", job.id]),
+    topicName && readTopic(topicName, topics),
   ]);
+  seen = { cluster, jobs, job, wanted, history, log, topics, topic };
+}
+
+function draw() {
+  if (!seen) return;
+  const { cluster, jobs, job } = seen;
   document.title = `${job?.name ?? cluster.member} · Headrace`;
   render(part("jobs"), jobList(jobs, job));
   render(part("members"), memberList(cluster, jobs));
-  render(part("job"), jobPanels(job, log));
-  showTopic(names, topicName, topic);
+  render(part("job"), jobView(seen));
+  releaseCharts();
 }
 
-// Resolves when it is time to poll, or at once when the reader chooses or enters something.
-function nextTurn() {
-  return new Promise((resolve) => {
-    window.onhashchange = window.onsubmit = resolve;
-    setTimeout(resolve, POLL_MS);
-  });
-}
+let wake;
+updates.addEventListener("draw", draw);
+updates.addEventListener("poll", () => wake());
+window.addEventListener("hashchange", () => wake());
 
 for (;;) {
-  const turn = nextTurn();
-  const failure = await refresh().catch((error) => error);
+  const turn = new Promise((resolve) => {
+    wake = resolve;
+    setTimeout(resolve, POLL_MS);
+  });
+  const failure = await poll()
+    .then(draw)
+    .catch((error) => error);
   render(part("notice"), failure && notice(failure));
   document.body.classList.toggle("stale", Boolean(failure));
   await turn;

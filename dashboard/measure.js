@@ -9,9 +9,7 @@ const NO_COUNTS = {
   items_out: 0,
   late: 0,
   lost: 0,
-  dead_letters: 0,
   progress_total: 0,
-  recent_dead_letters: [],
 };
 
 function measureWorkers({ part, rate }, stageIndex) {
@@ -44,6 +42,9 @@ function measureStage(job, parts, stage, index) {
     ...job.stages[index],
     ...stage,
     workers,
+    deadLetters: sum(job.dead_letters, ({ count, newest }) =>
+      newest.stage === stage.name ? count : 0,
+    ),
     isSource: stage.inputs.length === 0,
     isSink: !job.graph.stages.some(({ inputs }) => inputs.includes(index)),
     rateIn: sum(parts, rateOf("items_in")),
@@ -64,12 +65,16 @@ export function measure(job) {
   return {
     ...job,
     running,
+    ended: ["COMPLETED", "FAILED", "CANCELLED"].includes(job.status),
+    // It can go on from its last commit, if it is not running already.
+    hasFuture: !["COMPLETED", "CANCELLED"].includes(job.status),
     stages,
     silence: Math.max(0, ...job.parts.map((part) => silenceOf(job, part))),
     bottleneck: running ? findBottleneck(stages) : undefined,
     itemsRead: sum(sources, ({ items_out }) => items_out),
     readRate: sum(sources, ({ rateOut }) => rateOut),
-    deadLetters: sum(stages, ({ dead_letters }) => dead_letters),
+    deadLetters: sum(job.dead_letters, ({ count }) => count),
+    workerRestarts: sum(workers, ({ restarts }) => restarts),
     cpu: rateOf("cpu_seconds") + sum(workers, ({ cpu }) => cpu),
     cpuSeconds: sum([...job.parts, ...workers], ({ cpu_seconds }) => cpu_seconds),
     memory: sum([...job.parts, ...workers], ({ memory_bytes }) => memory_bytes),

@@ -1,4 +1,4 @@
-// Reads the member's HTTP API.
+// Calls the member's HTTP API.
 
 import { takeToken } from "./address.js";
 
@@ -6,36 +6,43 @@ const TIMEOUT_MS = 8000;
 
 export class ApiError extends Error {
   // `reason` is "no-token", "wrong-token", "gone" or "refused".
-  constructor(reason, detail = "") {
-    super(detail);
+  constructor(reason, message) {
+    super(message);
     this.reason = reason;
   }
 }
 
 function authorization() {
   const token = takeToken();
-  if (!token) throw new ApiError("no-token");
+  if (!token) throw new ApiError("no-token", "There is no token.");
   try {
     return new Headers({ Authorization: `Bearer ${token}` });
   } catch {
-    throw new ApiError("wrong-token");
+    throw new ApiError("wrong-token", "The token is wrong.");
   }
 }
 
-export async function get(...path) {
-  const options = {
-    headers: authorization(),
-    cache: "no-store",
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  };
+async function call(path, query, options) {
+  const headers = authorization();
+  const search = String(new URLSearchParams(query));
+  const address = `api/${path.map(encodeURIComponent).join("/")}${search && "?"}${search}`;
   let response, body;
   try {
-    response = await fetch(`api/${path.map(encodeURIComponent).join("/")}`, options);
+    response = await fetch(address, { headers, cache: "no-store", ...options });
     body = await response.text();
   } catch {
-    throw new ApiError("gone");
+    throw new ApiError("gone", "The member does not answer.");
   }
-  if (response.status === 401) throw new ApiError("wrong-token");
-  if (!response.ok) throw new ApiError("refused", body || `HTTP status ${response.status}`);
+  if (response.status === 401) throw new ApiError("wrong-token", "The token is wrong.");
+  if (!response.ok) throw new ApiError("refused", body.trim() || `HTTP status ${response.status}`);
   return JSON.parse(body);
 }
+
+export const get = (path, query) => call(path, query, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+
+// What cannot be read spoils only its own panel, which gets {error}.
+export const getForPanel = (path, query) =>
+  get(path, query).catch((error) => ({ error: error.message }));
+
+// It has no timeout, because the member answers once the job has committed.
+export const post = (path, query) => call(path, query, { method: "POST" });

@@ -1,28 +1,30 @@
 // Says why the page is empty or out of date.
 
-import { keepToken } from "./address.js";
+import { enterToken } from "./address.js";
 import { html } from "./dom.js";
-import { callout } from "./widgets.js";
+import { pollNow } from "./updates.js";
+import { callout, code } from "./widgets.js";
 
-document.getElementById("notice").addEventListener("submit", (event) => {
+function onsubmit(event) {
   event.preventDefault();
-  keepToken(document.getElementById("token").value.trim());
+  enterToken(event.target.elements.token.value);
   event.target.reset();
-});
+  pollNow();
+}
 
 const askForToken = () => [
   html(
     "p",
     {},
-    "It is in the member's ",
-    html("code", {}, "--token-file"),
-    " or, if it has none, at the end of the address that ",
-    html("code", {}, "headrace cluster"),
-    " prints.",
+    "Paste the address that ",
+    code("headrace dashboard"),
+    " prints or, only to look, the token in the member's ",
+    code("--token-file"),
+    ".",
   ),
   html(
     "form",
-    {},
+    { onsubmit },
     html("input", { id: "token", type: "password", "aria-label": "Token", autofocus: "" }),
     html("button", {}, "Open"),
   ),
@@ -41,8 +43,8 @@ export function notice(error) {
         html(
           "p",
           {},
-          "It has stopped or is out of reach, so nothing here is current. This page keeps trying. ",
-          "A member that was started again may have a new address.",
+          "It has stopped or is out of reach, so nothing here is current. ",
+          "This page comes back when the member does.",
         ),
       );
     default:

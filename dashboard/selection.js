@@ -1,23 +1,31 @@
 // Which job and topic the page shows: the reader's choice, or else the most telling.
 
 import { chosen, remember } from "./address.js";
-import { hasEnded } from "./job_list.js";
 
-const topicsOf = (job) => job.graph.stages.map(({ topic }) => topic).filter(Boolean);
+export const topicsOf = (job) => job.graph.stages.map(({ topic }) => topic).filter(Boolean);
 
-// The newest, preferring one that is alive and one that publishes. The choice is kept, so that the
-// page stays with a job when it fails.
+// As on the command line, a name means the job that is alive, or else the newest.
+export function findJob(jobs, nameOrId) {
+  const named = jobs.filter(({ name }) => name === nameOrId);
+  return (
+    jobs.find(({ id }) => id === nameOrId) ??
+    named.sort((a, b) => a.ended - b.ended || b.submitted - a.submitted)[0]
+  );
+}
+
+// With no choice: the newest, preferring one that is alive and one that publishes. That is then
+// kept, so that the page stays with a job when it fails.
 export function selectJob(jobs) {
-  const rank = (job) => (hasEnded(job) ? 0 : 1 + Math.sign(topicsOf(job).length));
-  const job =
-    jobs.find(({ id }) => id === chosen("job")) ??
-    jobs.toSorted((a, b) => rank(b) - rank(a) || b.submitted - a.submitted)[0];
-  if (job && job.id !== chosen("job")) remember({ job: job.id });
+  if (chosen("job")) return findJob(jobs, chosen("job"));
+  const rank = (job) => (job.ended ? 0 : 1 + Math.sign(topicsOf(job).length));
+  const [job] = jobs.toSorted((a, b) => rank(b) - rank(a) || b.submitted - a.submitted);
+  if (job) remember({ job: job.id });
   return job;
 }
 
-// A job's last sink is usually its result; dead letters and late items branch off earlier.
-export function selectTopic(names, jobs, job) {
-  const published = [job, ...jobs].flatMap((each) => (each ? topicsOf(each).reverse() : []));
-  return [chosen("topic"), ...published, ...names].find((name) => names.includes(name));
+// A job's last sink is usually its result, unless it is one for dead letters or late items.
+export function selectTopic(names, job) {
+  const sinks = job?.graph.stages.filter(({ topic }) => topic) ?? [];
+  const own = sinks.findLast(({ side_output }) => !side_output) ?? sinks.at(-1);
+  return chosen("topic") || own?.topic || names[0];
 }

@@ -1,15 +1,24 @@
 // Finds the numbers in a topic's items, and sorts them into a line per job.
 
-const DECIMAL = /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i;
-const MAX_FIELDS = 50;
+import { groupBy } from "./arithmetic.js";
 
-// Yields [field, number]. The field of a plain number is "", and a nested one is named as "a.b".
-function* numbersIn(value, path = []) {
+const DECIMAL = /^\s*[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?\s*$/i;
+const MAX_ELEMENTS = 50;
+const MAX_FIELDS = 1000;
+const CROWDED = 0.3;
+const SHORTEST_AXIS_MS = 1000;
+
+// Adds to `found` each number by its field. The field of a plain number is "", and a nested one is
+// named as "a.b". Those that are inside a list are also added to `listed`.
+function findNumbers(value, field, found, listed, inList = false) {
   if (typeof value === "number" || (typeof value === "string" && DECIMAL.test(value))) {
-    if (Number.isFinite(Number(value))) yield [path.join("."), Number(value)];
+    if (!Number.isFinite(Number(value))) return;
+    found.set(field, Number(value));
+    if (inList) listed.add(field);
   } else if (typeof value === "object" && value !== null) {
-    for (const [key, part] of Object.entries(value).slice(0, MAX_FIELDS)) {
-      yield* numbersIn(part, [...path, key]);
+    const isList = Array.isArray(value);
+    for (const [key, part] of Object.entries(isList ? value.slice(0, MAX_ELEMENTS) : value)) {
+      findNumbers(part, field ? `${field}.${key}` : key, found, listed, inList || isList);
     }
   }
 }
@@ -23,24 +32,48 @@ function parsed(value) {
   }
 }
 
-// Returns a map from field to a map from job to its points, in order of time.
-export function seriesOf(items) {
-  const fields = new Map();
-  for (const { job, time, value } of items.toSorted((a, b) => a.time - b.time)) {
-    for (const [field, y] of numbersIn(parsed(value))) {
-      if (!fields.has(field)) {
-        if (fields.size === MAX_FIELDS) continue;
-        fields.set(field, new Map());
-      }
-      const lines = fields.get(field);
-      if (!lines.has(job)) lines.set(job, []);
-      lines.get(job).push({ x: time, y });
-    }
-  }
-  return fields;
+// Returns `rows`, the items that hold numbers, in order of time; the `fields` to offer, with the
+// named ones ahead of the elements of lists; and the `usual` one among them.
+export function numbersOf(items) {
+  const listed = new Set();
+  const rows = items
+    .map(({ job, time, value }) => {
+      const numbers = new Map();
+      findNumbers(parsed(value), "", numbers, listed);
+      return { job, time, numbers };
+    })
+    .filter(({ numbers }) => numbers.size > 0)
+    .sort((a, b) => a.time - b.time);
+  const all = [...new Set(rows.flatMap(({ numbers }) => [...numbers.keys()]))];
+  const named = all.filter((field) => !listed.has(field)).slice(0, MAX_FIELDS);
+  const fields = [...named, ...listed].slice(0, MAX_FIELDS);
+  // Results usually come last, after a key or a window's bounds.
+  const usual =
+    ["", "value"].find((field) => named.includes(field)) ?? named.at(-1) ?? fields.at(-1);
+  return { rows, fields, usual };
 }
 
-// Results usually come last, after a key or a window's bounds.
-export function defaultField(fields) {
-  return ["", "value"].find((name) => fields.has(name)) ?? [...fields.keys()].at(-1);
+// Over time, items that were written together would fall on one vertical stroke.
+function isCrowded(rows) {
+  const span = rows.at(-1).time - rows[0].time;
+  if (span < SHORTEST_AXIS_MS) return rows.length > 1;
+  const together = rows.filter(({ time }, index) => time - rows[index - 1]?.time < span / 5000);
+  return together.length > rows.length * CROWDED;
+}
+
+// Returns a line of {job, points} for each job, and whether x is a place instead of a time.
+export function linesOf(rows, field) {
+  const byJob = [
+    ...groupBy(
+      rows.filter(({ numbers }) => numbers.has(field)),
+      ({ job }) => job,
+    ),
+  ];
+  const inOrder = byJob.some(([, own]) => isCrowded(own));
+  const pointOf = ({ time, numbers }, index) => ({
+    x: inOrder ? index + 1 : time,
+    y: numbers.get(field),
+    time,
+  });
+  return { inOrder, lines: byJob.map(([job, own]) => ({ job, points: own.map(pointOf) })) };
 }

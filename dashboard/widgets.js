@@ -13,6 +13,8 @@ export function statusBadge(status) {
 
 export const muted = (text) => html("span", { class: "muted" }, text);
 
+export const code = (text) => html("code", {}, text);
+
 export const nothing = () => muted("–");
 
 // A count that should be zero.
@@ -28,12 +30,18 @@ export function swatch(color) {
   return svg("svg", { class: "swatch", "aria-hidden": "true" }, dot);
 }
 
+export function button(label, onclick, attributes = {}) {
+  return html("button", { type: "button", "data-key": label, onclick, ...attributes }, label);
+}
+
 export function callout(tone, title, ...body) {
   return html("section", { class: `callout ${tone}` }, html("h2", {}, title), body);
 }
 
+// A remark is a text, or the elements that follow the title.
 export function panel(id, title, remark, ...body) {
-  const header = html("header", {}, html("h2", {}, title), remark && muted(remark));
+  const rest = remark && typeof remark === "string" ? muted(remark) : remark;
+  const header = html("header", {}, html("h2", {}, title), rest);
   return html("section", { id, class: "panel" }, header, body);
 }
 

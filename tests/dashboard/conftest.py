@@ -7,6 +7,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
+from cluster.conftest import kafka, members  # noqa: F401
 from dashboard.page import Page
 
 FLAGS = [

@@ -1,9 +1,10 @@
-"""What the page says when it cannot read the member."""
+"""How the page reaches the member, and what it says when it cannot."""
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
 from e2e.network import make_secrets
+from e2e.python_map import IDENTITY, handler, submit
 
 
 @pytest.mark.parametrize(
@@ -47,8 +48,41 @@ def test_the_token_leaves_the_address_and_outlasts_a_reload(member, page):
     page.wait_for_text("#job", "No jobs yet")
 
 
-def test_it_says_when_the_member_is_gone(member, page):
-    page.show(member)
+def test_the_whole_address_may_be_pasted_as_the_token(member, page):
+    url = member.json("cluster")["dashboard_url"]
+    page.open(url.partition("#")[0])
+    page.wait_for_text("#notice", "Enter the token")
+    page.type("token", f"Dashboard: {url} " + Keys.ENTER)
     page.wait_for_text("#job", "No jobs yet")
+
+
+def test_it_says_when_the_member_is_gone_and_comes_back_with_it(member, page):
+    submit(member, handler(member, IDENTITY))
+    page.command(member)
+    page.wait_for_text("h1", "Running")
     member.stop()
     page.wait_for_text("#notice", "The member does not answer")
+    page.click("#summary button", "Suspend")
+    page.wait_for_text(".outcome", "did not answer the command to suspend")
+
+    member.start()
+    page.wait_for(lambda: page.text("#notice") == "")
+    page.click("#summary button", "Suspend")
+    page.wait_for_text("h1", "Suspended")
+
+
+def test_over_tls_the_token_file_reads_and_the_other_address_acts(headrace, page):
+    secrets = make_secrets(headrace.work / "secrets")
+    tls = ("--tls-cert", secrets / "tls.crt", "--tls-key", secrets / "tls.key")
+    url = headrace.start("--token-file", secrets / "token", *tls)["dashboard_url"]
+    job = submit(headrace, handler(headrace, IDENTITY))
+    assert url.startswith("https://")
+    page.browser.execute_cdp_cmd("Security.setIgnoreCertificateErrors", {"ignore": True})
+    page.open(f"{url}#token={(secrets / 'token').read_text().strip()}")
+    page.wait_for_text("#summary", "Read-only")
+
+    page.command(headrace)
+    page.click("#summary button", "Suspend")
+    headrace.wait_for_status(job, "SUSPENDED")
+    assert page.browser.current_url.startswith(url)
+    assert page.complaints() == []

@@ -92,6 +92,8 @@ def test_workers_show_their_process_and_restarts(member, page):
         assert re.fullmatch(r"\d+ MB", row["Memory"])
     os.kill(pids[0], signal.SIGKILL)
     page.wait_for(lambda: [row["Restarts"] for row in page.rows("#workers")] == ["1", "0"])
+    assert page.figures()["Restarts"] == "1"
+    assert "1 restart" in page.text("#jobs")
 
 
 def test_a_long_call_is_flagged_and_counts_as_busy(member, page):
@@ -131,21 +133,31 @@ def test_a_failed_job_shows_its_traceback_and_log_as_text(member, page):
     assert page.texts("main img, main b") == []
 
 
-def test_dead_letters_stay_text_and_stay_open(member, page):
-    source = "def transform_list(items):\n    return [str(int(item)) for item in items]\n"
-    submit(member, handler(member, source), "--dead-letter", "topic:dead")
-    member.publish("in", ["1", MARKUP, "2"])
-    page.show(member)
-    page.wait_for(lambda: page.texts("#dead-letters .item") == [MARKUP])
-    assert "ValueError" in page.text("#dead-letters summary")
-    assert "1 dead letter" in page.text("#graph")
-    assert "Traceback" not in page.text("#dead-letters")
+def test_a_failed_job_opens_on_its_exception_and_item(member, page):
+    source = """
+        def descend(item, depth):
+            return climb(item, depth - 1) if depth else {}[item]
 
-    page.click("//summary")
-    page.choose("topic-name", "dead")
-    page.wait_for_text("#topic-items", MARKUP)
-    assert "Traceback" in page.text("#dead-letters")
-    assert page.texts("main img, main b") == []
+        def climb(item, depth):
+            return descend(item, depth)
+
+        def transform_list(items):
+            return [descend(item, 40) for item in items]
+    """
+    member.publish("other", numbers(10))
+    job = submit(member, handler(member, source), name="deep")
+    member.publish("in", ["weir"])
+    member.wait_for_status(job, "FAILED")
+    member.submit("points", "--rate", 10)
+    page.resize(1280, 800)
+    page.show(member)
+    page.click("#jobs a:first-of-type", "deep")
+    page.wait_for(lambda: page.text("#failure h2") == "KeyError: 'weir'")
+    assert "weir" in page.text("#failure .item")
+    assert page.is_in_sight("#failure h2")
+    assert page.is_in_sight("#failure .item")
+    assert page.text("#failure .trace").count("in climb") > 20
+    assert page.text("#topic option:checked") == "out"
 
 
 def test_a_click_shows_another_job_and_an_ended_one_keeps_its_totals(member, page):
@@ -157,9 +169,37 @@ def test_a_click_shows_another_job_and_an_ended_one_keeps_its_totals(member, pag
     submit(member, handler(member, IDENTITY), name="second")
     page.show(member)
     page.wait_for_text("h1", "second")
-    page.click("//nav//a[contains(., 'first')]")
+    page.click("#jobs a", "first")
     page.wait_for_text("h1", "first")
     assert "Completed" in page.text("h1")
     assert page.rows("#graph")[-1]["In"] == "1,234"
     page.browser.back()
     page.wait_for_text("h1", "second")
+
+
+def test_a_link_opens_the_job_that_it_names_or_says_that_there_is_none(member, page):
+    old = submit(member, handler(member, IDENTITY), name="mill")
+    member.ok("cancel", old)
+    new = submit(member, handler(member, IDENTITY), name="mill")
+    submit(member, handler(member, IDENTITY), name="newest")
+    page.open(member.json("cluster")["dashboard_url"] + "&job=mill")
+    page.wait_for_text("#summary", new)
+    page.go(f"job={old}")
+    page.wait_for_text("#summary", old)
+    page.go("job=0123456789abcdef")
+    page.wait_for_text("#job", "No job has the name or id 0123456789abcdef")
+    assert page.texts("#summary, #jobs [aria-current]") == []
+
+
+def test_the_focus_stays_on_its_job_when_the_list_changes(member, page):
+    submit(member, handler(member, IDENTITY), name="mill")
+    page.show(member)
+    link = page.click("#jobs a", "mill")
+    submit(member, handler(member, IDENTITY), name="dam")
+    page.wait_for(lambda: page.texts("#jobs strong") == ["dam", "mill"])
+    assert page.focused() == link
+    assert "mill" in link.text
+
+    member.ok("cancel", "dam")
+    page.wait_for(lambda: page.texts("#jobs strong") == ["mill", "dam"])
+    assert page.focused() == link

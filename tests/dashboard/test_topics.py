@@ -1,5 +1,6 @@
-"""The chart of a topic."""
+"""A topic's items, as a chart and as text."""
 
+import json
 import math
 import re
 
@@ -27,10 +28,62 @@ def test_any_topic_can_be_chosen_and_one_without_numbers_shows_its_text(member, 
     member.publish("levels", ["1.5", "", "0x10", "1e999", "n/a", "-2e3"])
     member.publish("words", ["<i>weir</i>"])
     page.show(member)
+    page.click("#topic button", "Chart")
     page.wait_for(lambda: page.lines() == {"(client)": [1.5, -2000]})
+    assert "2 of 6 items" in page.text("#topic header")
     page.choose("topic-name", "words")
     page.wait_for_text("#topic-items", "<i>weir</i>")
     assert page.lines() == {}
+    page.go("topic=nowhere")
+    page.wait_for_text("#topic", "Nothing has been published to nowhere")
+
+
+def test_a_topic_is_text_or_a_chart_at_will(member, page):
+    member.publish("mixed", ["hello", "42", "world"])
+    page.show(member)
+    page.wait_for(lambda: page.texts("#topic-items code") == ["world", "42", "hello"])
+    page.click("#topic button", "Chart")
+    page.wait_for(lambda: page.lines() == {"(client)": [42]})
+    page.click("#topic button", "Text")
+    page.wait_for_text("#topic-items", "hello")
+
+
+def test_an_item_opens_in_full_and_stays_while_newer_ones_arrive(member, page):
+    long = "<b>" + "water " * 20_000 + "end"
+    member.publish("words", [long, "short"])
+    page.show(member)
+    page.click("#topic-items summary", "water")
+    page.wait_for(lambda: page.texts("#topic-items pre") == [long])
+    member.publish("words", ["newer"] * 600)
+    member.publish("later", ["x"])
+    page.wait_for_text("#topic-name", "later")
+    assert page.texts("#topic-items pre") == [long]
+    page.click("#topic-items summary", "water")
+    page.wait_for(lambda: page.texts("#topic-items code") == ["newer"] * 500)
+
+
+def test_items_that_were_published_at_once_make_a_curve(member, page):
+    member.publish("squares", [json.dumps({"y": n * n}) for n in range(100)])
+    page.show(member)
+    places, values = zip(*page.wait_for(page.points)["(client)"], strict=True)
+    assert list(values) == [n * n for n in range(100)]
+    assert list(places) == sorted(set(places))
+    assert places[-1] - places[0] > 0.8
+
+
+def test_a_named_field_is_offered_whatever_comes_before_it(member, page):
+    before = {
+        "list": {"embedding": [0.5] * 64},
+        "long": {"embedding": [0.123456789] * 1536},
+        "wide": {f"feature{n}": 0 for n in range(200)},
+    }
+    for score, (topic, fields) in enumerate(before.items(), 1):
+        member.publish(topic, [json.dumps({**fields, "score": score})])
+    page.show(member)
+    for score, topic in enumerate(before, 1):
+        page.choose("topic-name", topic)
+        page.wait_for(lambda score=score: page.lines() == {"(client)": [score]})
+        assert page.text("#topic-field option:checked") == "score"
 
 
 def test_a_field_of_a_structure_can_be_chosen(member, page):
@@ -45,10 +98,12 @@ def test_the_demo_charts_both_estimates_without_a_click_or_an_outside_request(he
     demo = headrace.spawn("demo")
     demo.wait_for_output("#token=")
     url, origin = re.search(r"((http://[\d.:]+)/#token=\S+)", demo.stderr).groups()
+    page.resize(1280, 800)
     page.open(url)
     page.wait_for(lambda: page.lines().keys() == {"Pi1Job", "Pi2Job"})
     for values in page.lines().values():
         assert values[-1] == pytest.approx(math.pi, abs=0.2)
+    assert page.is_in_sight("#topic")
 
     requests = page.requests()
     assert {f"{origin}/chart.min.js", f"{origin}/api/topics/pi"} <= set(requests)
