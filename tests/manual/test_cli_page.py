@@ -47,7 +47,7 @@ def test_every_flag_in_the_guides_exists(headrace):
     unknown = [
         (page, flag)
         for page in PAGES
-        for flag in FLAG.findall(re.sub(r"`cmake [^`]*`", "", prose(page)))
+        for flag in FLAG.findall(prose(page))
         if page not in FOR_DEVELOPERS and flag not in known
     ]
     assert unknown == []

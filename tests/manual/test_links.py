@@ -7,6 +7,12 @@ import pytest
 from e2e.harness import REPOSITORY
 from manual.pages import PAGES, prose
 
+READMES = sorted(
+    str(path.relative_to(REPOSITORY))
+    for pattern in ("deploy/README.md", "examples/*/README.md")
+    for path in REPOSITORY.glob(pattern)
+)
+
 
 def links(page):
     targets = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page)))
@@ -24,7 +30,7 @@ def resolves(page, link):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, *READMES])
 def test_links_resolve(page):
     assert [link for link in links(page) if not resolves(page, link)] == []
 

@@ -14,11 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from e2e.harness import HEADRACE, PACKAGE, PATIENCE
+from e2e.harness import HEADRACE, PACKAGE, PATIENCE, wait_until
 from manual.pages import blocks
 
 STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 FILE_NAME = re.compile(r"# (\w+\.py)\n")
+# Their figures are measured about once a second, so they may be asked again.
+LAGGING = ("headrace list-jobs", "headrace dead-letters show")
 ENDS = "docs/ends.md"
 BEFORE_FRAGMENTS = """
 from typing import NamedTuple
@@ -49,6 +51,15 @@ def shell(headrace, command):
     return result.stdout
 
 
+def check(headrace, command, shown):
+    pattern = re.compile(".+".join(map(re.escape, shown.split("…"))), re.DOTALL)
+    if command.startswith(LAGGING):
+        wait_until(lambda: pattern.fullmatch(shell(headrace, command)), f"$ {command}\n{shown}")
+    else:
+        printed = shell(headrace, command)
+        assert pattern.fullmatch(printed), f"$ {command}\n{printed}"
+
+
 @pytest.mark.parametrize(
     "page",
     [
@@ -72,9 +83,7 @@ def test_the_commands_print_what_the_page_shows(headrace, page):
             unused -= {f"{module}.py" for module in re.findall(r"^from (\w+) ", text, re.MULTILINE)}
             unused.add(headrace.write(name[1], text).name)
         for command, shown in STEP.findall(text) if language == "console" else []:
-            printed = shell(headrace, command)
-            pattern = ".+".join(map(re.escape, shown.split("…")))
-            assert re.fullmatch(pattern, printed, re.DOTALL), f"$ {command}\n{printed}"
+            check(headrace, command, shown)
             commands += 1
             unused -= set(command.split())
     assert commands > 0
