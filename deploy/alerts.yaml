@@ -100,12 +100,14 @@ groups:
 
   - name: headrace-members
     rules:
+      # The shorter trend keeps it quiet after a single step, as when a member takes over a slot.
       - alert: HeadraceDiskFilling
         expr: |
           headrace_member_disk_free_bytes / headrace_member_disk_size_bytes < 0.1
           or
           headrace_member_disk_free_bytes / headrace_member_disk_size_bytes < 0.4
             and predict_linear(headrace_member_disk_free_bytes[1h], 4 * 3600) < 0
+            and predict_linear(headrace_member_disk_free_bytes[5m], 4 * 3600) < 0
         for: 10m
         labels: {severity: warning}
         annotations:

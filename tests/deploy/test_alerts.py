@@ -107,6 +107,7 @@ QUIET = {
     "old crashes, and a resume": {CRASHES: changes(9, 0), WORKER: changes(9, 0)},
     "workers that are numbered anew": {WORKER: changes(0, 9), OTHER_WORKER: changes(9, 0)},
     "a disk that is mostly used, and steady": {FREE: always(200)},
+    "a step in the disk's use": {FREE: changes(800, 300)},
     "a member's restart": {UP: steps((1, 20), (0, 2), (1, 39))},
 }
 
