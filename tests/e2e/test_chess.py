@@ -101,7 +101,7 @@ def test_the_gallery_counts_and_links_its_bad_games_and_has_a_search(headrace, p
     assert page.text("#found") == "1 game found"
     assert not in_view("article")
 
-    page.click("//a[.='club.pgn, game 40']")
+    page.click("#bad-games a", "club.pgn, game 40")
     page.wait_for(lambda: in_view("#game-40"))
     assert len(page.texts("article:not([hidden])")) == 50
     page.type("search", "illegal")
