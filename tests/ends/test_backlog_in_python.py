@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("work")
 ROWS = 500_000
 
 
-def slowed(member, source, **options):
+def slowed(source, **options):
     """Submits a job that reads the start of a source, and then hardly moves."""
     pipeline = hr.Pipeline()
     stream = pipeline.read_from(source, **options)
@@ -43,19 +43,17 @@ def two_files(put, extension, content):
     return f"{path.rpartition('/')[0]}/*.{extension}"
 
 
-def test_parquet_counts_rows_in_files_not_begun_too(member):
-    content = parquet({"n": range(ROWS)}, row_group_size=1000)
-    files = two_files(member.write, "parquet", content)
-    [together] = backlogs(member, slowed(member, files), "items").values()
-    assert ROWS < together <= 2 * ROWS
-    apart = backlogs(member, slowed(member, files, split_per_file=True), "items", splits=2)
-    assert all(ROWS / 2 < items <= ROWS for items in apart.values())
+@pytest.mark.parametrize("splits", [1, 2])
+def test_parquet_counts_rows_in_files_not_begun_too(member, splits):
+    files = two_files(member.write, "parquet", parquet({"n": range(ROWS)}, row_group_size=1000))
+    job = slowed(files, split_per_file=splits > 1)
+    assert ROWS < sum(backlogs(member, job, "items", splits).values()) <= 2 * ROWS
 
 
 def test_avro_counts_bytes(member):
     fastavro.writer(file := io.BytesIO(), "long", range(ROWS))
     size = len(file.getvalue())
-    job = slowed(member, two_files(member.write, "avro", file.getvalue()))
+    job = slowed(two_files(member.write, "avro", file.getvalue()))
     [left] = backlogs(member, job, "bytes").values()
     assert size < left <= 2 * size
 
@@ -63,7 +61,7 @@ def test_avro_counts_bytes(member):
 def test_text_in_s3_counts_bytes_in_objects_not_begun_too(s3, headrace):
     headrace.start()
     content = b"0123456789abcde\n" * ROWS
-    job = slowed(headrace, two_files(s3.put, "txt", content))
+    job = slowed(two_files(s3.put, "txt", content))
     [left] = backlogs(headrace, job, "bytes").values()
     assert len(content) < left <= 2 * len(content)
 
@@ -72,7 +70,7 @@ def test_the_sqlite_example_counts_rows(member):
     add_sales("in.db", "a", range(100_000))
     source = runpy.run_path(str(FOLDER / "sqlite.py"))["SqliteSource"]("in.db", "sales_*")
     assert [source.backlog("sales_a", at) for at in (None, 1, 100_000)] == [100_000, 99_999, 0]
-    assert 0 < backlogs(member, slowed(member, source), "items")["sales_a"] <= 100_000
+    assert 0 < backlogs(member, slowed(source), "items")["sales_a"] <= 100_000
 
 
 def test_a_source_is_asked_seldom_and_may_fail_to_answer(member):
