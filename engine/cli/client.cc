@@ -199,6 +199,9 @@ void Client::Profile(const v1::ProfileRequest& request, const Take<v1::Chunk>& t
   connection_->Read(&Stub::Profile, request, take);
 }
 
+v1::DeadLetterGroups Client::GroupDeadLetters(const std::string& job) {
+  return connection_->Call(&Stub::GroupDeadLetters, Named(job));
+}
 void Client::ListDeadLetters(const v1::DeadLettersRequest& request,
                              const Take<v1::DeadLetters>& take) {
   connection_->Read(&Stub::ListDeadLetters, request, take);

@@ -42,6 +42,7 @@ class Client {
   void ReadLogs(const v1::LogsRequest& request, const Take<v1::Items>& take);
   void Profile(const v1::ProfileRequest& request, const Take<v1::Chunk>& take);
 
+  v1::DeadLetterGroups GroupDeadLetters(const std::string& job);
   void ListDeadLetters(const v1::DeadLettersRequest& request, const Take<v1::DeadLetters>& take);
   v1::DeadLettersOutcome ReplayDeadLetters(const v1::DeadLettersRequest& request);
   v1::DeadLettersOutcome DiscardDeadLetters(const v1::DeadLettersRequest& request);

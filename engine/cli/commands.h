@@ -31,6 +31,7 @@ struct StartRequest {
 };
 void Start(StartRequest request);
 void Stop(const Target& target);
+void ShowDashboard(const Target& target);
 void ShowCluster(Client& client, bool json);
 
 // ---- Jobs ----

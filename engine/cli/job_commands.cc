@@ -67,8 +67,8 @@ void Submit(const Target& target, const JobRequest& request, bool wait) {
 
 void ListJobs(Client& client, bool all, bool json) {
   const v1::Jobs jobs = client.ListJobs();
-  Table table = {
-      {"ID", "NAME", "STATUS", "SUBMITTED", "RESTARTS", "DEAD", "BACKLOG", "OLDEST", "CATCH-UP"}};
+  Table table = {{"ID", "NAME", "STATUS", "SUBMITTED", "RESTARTS", "LETTERS", "BACKLOG", "OLDEST",
+                  "CATCH-UP"}};
   std::vector<std::string> objects;
   for (const v1::Job& job : jobs.jobs()) {
     if (!all && job.status() >= v1::Job::COMPLETED) continue;
@@ -107,8 +107,9 @@ void ShowStatus(Client& client, const std::string& job_name, bool json) {
     notes += fmt::format("Event time waits for {}. Both are settings of the stage '{}'.\n",
                          stage.waits_for(), stage.name());
   }
-  text += BacklogsOf(job) + StagesOf(job) + WorkersOf(job);
-  if (!job.dead_letters().empty()) text += "\n" + FormatDeadLetters(job);
+  text +=
+      BacklogsOf(job) + StagesOf(job) + (job.status() <= v1::Job::RUNNING ? WorkersOf(job) : "");
+  if (!job.dead_letters().empty()) text += "\n" + FormatDeadLetters(job.dead_letters());
   Print(text + (notes.empty() ? "" : "\n" + notes));
 }
 

@@ -25,13 +25,13 @@ std::string Indented(std::string_view text) {
 
 }  // namespace
 
-void ShowDeadLetters(Client& client, const std::string& job_name, bool json) {
-  const v1::Job job = client.GetJob(job_name);
+void ShowDeadLetters(Client& client, const std::string& job, bool json) {
+  const v1::DeadLetterGroups all = client.GroupDeadLetters(job);
   std::vector<std::string> objects;
-  for (const v1::DeadLetterGroup& group : job.dead_letters()) objects.push_back(ToJson(group));
+  for (const v1::DeadLetterGroup& group : all.groups()) objects.push_back(ToJson(group));
   Print(json              ? JsonArray(objects)
-        : objects.empty() ? fmt::format("Job '{}' keeps no dead letters.\n", job.name())
-                          : FormatDeadLetters(job));
+        : objects.empty() ? fmt::format("Job '{}' keeps no dead letters.\n", job)
+                          : FormatDeadLetters(all.groups()));
 }
 
 void ListDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool json) {

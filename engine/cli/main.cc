@@ -235,7 +235,7 @@ void CommandLine::AddMembers() {
   WithJson(Add("cluster", "Show the members, and who holds which slots",
                [this] { ShowCluster(client(), json_); }));
   Add("dashboard", "Print an address of the dashboard from which the page may act",
-      [this] { Print(client().OpenDashboard() + "\n"); });
+      [this] { ShowDashboard(target_); });
 }
 
 void CommandLine::ApplyConfigFile(CLI::App& command) {

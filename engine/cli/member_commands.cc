@@ -105,6 +105,19 @@ void Stop(const Target& target) {
   }
 }
 
+void ShowDashboard(const Target& target) {
+  std::string address = Client(target).OpenDashboard();
+  // No certificate names the address that stands for all.
+  for (const std::string_view all : {"//0.0.0.0:", "//[::]:"}) {
+    const size_t at = address.find(all);
+    if (at == std::string::npos) continue;
+    address.replace(
+        at + 2, all.size() - 3,
+        target.address.empty() ? "localhost" : target.address.substr(0, target.address.rfind(':')));
+  }
+  Print(address + "\n");
+}
+
 void ShowCluster(Client& client, bool json) {
   const v1::Cluster cluster = client.Describe();
   const v1::Jobs jobs = client.ListJobs();

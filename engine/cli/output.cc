@@ -79,9 +79,10 @@ std::string FormatOmissions(const v1::Job& job) {
   return text;
 }
 
-std::string FormatDeadLetters(const v1::Job& job) {
+std::string FormatDeadLetters(
+    const google::protobuf::RepeatedPtrField<v1::DeadLetterGroup>& groups) {
   Table table = {{"DEAD LETTERS", "REPLAYABLE", "STAGE", "EXCEPTION", "NEWEST", "ITS MESSAGE"}};
-  for (const v1::DeadLetterGroup& group : job.dead_letters()) {
+  for (const v1::DeadLetterGroup& group : groups) {
     const v1::DeadLetter& newest = group.newest();
     table.push_back({fmt::to_string(group.count()), fmt::to_string(group.replayable()),
                      Printable(newest.stage()), Printable(newest.exception()),

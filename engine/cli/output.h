@@ -26,8 +26,8 @@ std::string JsonArray(const std::vector<std::string>& values);
 // A line for each stage that has left items out.
 std::string FormatOmissions(const v1::Job& job);
 
-// A table of the groups that it keeps.
-std::string FormatDeadLetters(const v1::Job& job);
+std::string FormatDeadLetters(
+    const google::protobuf::RepeatedPtrField<v1::DeadLetterGroup>& groups);
 // What waits, the age of the oldest, and the time to catch up.
 std::vector<std::string> BacklogCells(const v1::Backlog& backlog);
 

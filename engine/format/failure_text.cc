@@ -106,9 +106,12 @@ std::string OnItem(std::string_view item) {
 }
 
 StageFailureParts TakeApart(std::string_view error) {
-  const size_t start = error.rfind("\nJob '", error.rfind(kInStage));
-  if (start == std::string_view::npos || error.find(kInStage, start) == std::string_view::npos)
-    return {std::string(error)};
+  // An item is quoted, so it has no line feed. The cause may have such a line of its own.
+  size_t start = error.rfind("\nJob '");
+  const auto is_it = [&] { return error.find(kInStage, start) < error.find('\n', start + 1); };
+  while (start != std::string_view::npos && !is_it())
+    start = error.substr(0, start).rfind("\nJob '");
+  if (start == std::string_view::npos) return {std::string(error)};
   std::string_view rest = error.substr(error.find(kInStage, start) + kInStage.size());
   const std::string_view line = TakeLine(rest);
   const size_t item = line.find(kOnItem);

@@ -21,7 +21,8 @@ struct KeptLetter {
   Timestamp time;
 };
 
-// Letters of one instance of a stage and one commit, whose data have one form.
+// Letters of one instance of a stage and one commit, whose data have one form. A run with none says
+// that the instance's input has ended.
 struct LetterRun {
   uint64_t id = 0;
   std::string stage;  // Empty if the job has none that succeeds it.

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "fmt/format.h"
@@ -47,6 +48,15 @@ inline void AddGroup(const v1::DeadLetterGroup& group, GroupMessages& groups) {
   sum.set_count(sum.count() + group.count());
   sum.set_replayable(sum.replayable() + group.replayable());
   if (group.newest().time() >= sum.newest().time()) *sum.mutable_newest() = group.newest();
+}
+
+// The largest first.
+inline void SortGroups(GroupMessages& groups) {
+  const auto rank = [](const v1::DeadLetterGroup& group) {
+    return std::tuple(~group.count(), group.newest().stage(), group.newest().exception());
+  };
+  std::sort(groups.pointer_begin(), groups.pointer_end(),
+            [&](const auto* a, const auto* b) { return rank(*a) < rank(*b); });
 }
 
 inline absl::StatusOr<LetterChoice> FromProto(const v1::DeadLetterChoice& message) {

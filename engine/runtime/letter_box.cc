@@ -1,7 +1,6 @@
 #include "runtime/letter_box.h"
 
 #include <algorithm>
-#include <random>
 #include <ranges>
 #include <utility>
 
@@ -36,6 +35,10 @@ LetterRun FrameOf(LetterRun& run) {
 }  // namespace
 
 void LetterBox::Restore(LetterRun run) {
+  if (run.letters.empty()) {
+    if (run.label == stage_.label) is_sealed_ = seal_is_saved_ = true;
+    return;
+  }
   Weigh(runs_.emplace_back(Held{.run = std::move(run), .is_saved = true}));
   is_restored_ = changed_ = true;
 }
@@ -58,10 +61,6 @@ LetterBox::Held& LetterBox::RunFor(std::string_view type, std::string_view obsta
         last.run.obstacle == obstacle && last.run.heard == heard)
       return last;
   }
-  if (next_id_ == 0) {
-    std::random_device device;
-    next_id_ = std::uniform_int_distribution<uint64_t>()(device);
-  }
   const Node& node = stage_.node;
   return runs_.emplace_back(Held{.run = {.id = next_id_,
                                          .stage = node.name,
@@ -77,6 +76,10 @@ LetterBox::Held& LetterBox::RunFor(std::string_view type, std::string_view obsta
 size_t LetterBox::Keep(std::string_view item, std::string_view error,
                        std::optional<Replayable> replayable, Timestamp now, uint64_t heard) {
   if (is_restored_) Regroup();
+  // No other instance starts from that number, and no later start of this one.
+  if (next_id_ == 0)
+    next_id_ =
+        StableHash(Encode(std::tuple(stage_.job_id, stage_.node.name, stage_.label, now, bytes_)));
   std::string_view obstacle;
   if (!replayable) {
     obstacle = "it stems from a timer, a window's result, or an end that cannot take an item again";
@@ -145,6 +148,7 @@ void LetterBox::DropOldest() {
 
 std::vector<LetterRun> LetterBox::Take(const LetterOrder& order, size_t most) {
   if (is_restored_) Regroup();
+  if (is_sealed_ && !order.discard) return {};
   std::vector<LetterRun> taken;
   size_t bytes = 0;
   for (auto held = runs_.begin(); held != runs_.end() && most > 0;) {
@@ -176,6 +180,12 @@ std::vector<LetterRun> LetterBox::Take(const LetterOrder& order, size_t most) {
 std::optional<LetterGroups> LetterBox::Save(std::string& changes) {
   if (is_restored_) Regroup();
   DropOldest();
+  if (is_sealed_ && !runs_.empty() && !std::exchange(seal_is_saved_, true)) {
+    const LetterRun seal{.id = StableHash(Encode(std::pair(stage_.node.name, stage_.label))),
+                         .stage = stage_.node.name,
+                         .label = stage_.label};
+    PutChange("", KeyOf(seal), Encode(seal), changes);
+  }
   if (!std::exchange(changed_, false)) return std::nullopt;
   changes += std::exchange(changes_, {});
   for (Held& held : std::views::reverse(runs_)) {

@@ -22,7 +22,9 @@ class LetterBox {
   LetterBox(const StageInfo& stage, StageMetrics& metrics) : stage_(stage), metrics_(metrics) {}
   ~LetterBox() { metrics_.letter_bytes -= bytes_; }
 
-  bool empty() const { return runs_.empty(); }
+  // Its stage's input has ended. Others may have been told so, so nothing is replayed from then on,
+  // not even after a restart.
+  void Seal() { is_sealed_ = true; }
 
   void Restore(LetterRun run);
   // Returns the bytes that it adds to the next commit.
@@ -53,6 +55,8 @@ class LetterBox {
   uint64_t next_id_ = 0;
   LetterGroups groups_;
   bool changed_ = false;
+  bool is_sealed_ = false;
+  bool seal_is_saved_ = false;
   bool is_restored_ = false;  // Its runs have yet to be sorted and grouped.
   std::string changes_;       // For runs that were saved before.
 };

@@ -43,7 +43,7 @@ void Replayer::Send(Signal signal) {
       last_order_ = order.number;
     }
   }
-  ended_ |= is_end;
+  for (size_t i = 0; is_end && i < stages_.size(); ++i) stages_[i]->letters().Seal();
   if (signal.kind == Signal::Kind::kBarrier) services_.cuts.NoteOrder(last_order_);
   stages_[0]->Send(signal);
 }
@@ -61,7 +61,6 @@ bool Replayer::CarryOut(const LetterOrder& order, Stage& stage, bool all_at_once
     stage.letters().Take(order, SIZE_MAX);
     return true;
   }
-  if (ended_) return true;
   do {
     const std::vector<LetterRun> runs = stage.letters().Take(order, portion_);
     if (runs.empty()) return true;

@@ -35,7 +35,6 @@ class Replayer final : public Channel {
 
   Services& services_;
   const std::vector<Stage*>& stages_;
-  bool ended_ = false;
   uint64_t last_order_ = 0;  // That is carried out.
   size_t portion_ = kFirstPortion;
   Timestamp last_portion_ = kNoTime;

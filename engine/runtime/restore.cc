@@ -91,7 +91,7 @@ class Restorer {
   void TakeLetters(LetterRun run) {
     if (!from_snapshot_) {
       RestoreLetters(topology_, graph_, std::move(run));
-    } else if (!IsDropped(run.stage)) {
+    } else if (!run.letters.empty() && !IsDropped(run.stage)) {
       InheritLetters(topology_, graph_, Successors(), std::move(run), copy_);
     }
   }

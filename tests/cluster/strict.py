@@ -1,4 +1,4 @@
-"""A broker with logins, a policy for new topics, and only the ACLs of docs/cluster.md."""
+"""A broker with logins, a policy for new topics, and only the ACLs of docs/security.md."""
 
 import contextlib
 from pathlib import Path

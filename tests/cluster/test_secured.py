@@ -1,4 +1,4 @@
-"""A broker that demands TLS and SASL, and grants only the ACLs of docs/cluster.md."""
+"""A broker that demands TLS and SASL, and grants only the ACLs of docs/security.md."""
 
 import pytest
 

@@ -22,12 +22,14 @@ MIB = 1 << 20
 def test_metrics_count_a_jobs_items_pass_promtool_and_are_all_in_the_manual(member):
     member.submit("pi2", "--from", "topic:in", "--workers", 1, "--window", 0.1)
     member.publish("in", ["0,0"] * 1234)
+    bad = ["--from", f"file:{member.write('bad.txt', 'x')}", "--watch", "--dead-letter", "topic:bad"]
+    member.submit("-n", "Bad", "pi2", *bad, "--workers", 1)
     port = Port(member)
 
     def complete_metrics():
         text = port.get_with_token("/metrics").text
         counted = re.search(r'^headrace_worker_items_total\{.*"Pi2Job".* 1234$', text, re.M)
-        return counted and "watermark" in text and text
+        return counted and "watermark" in text and "dead_letters_kept" in text and text
 
     text = wait_until(complete_metrics, "a metric of 1234 items")
     check = subprocess.run(
@@ -36,7 +38,7 @@ def test_metrics_count_a_jobs_items_pass_promtool_and_are_all_in_the_manual(memb
     assert check.returncode == 0, check.stdout + check.stderr
 
     manual = (REPOSITORY / "docs/operations.md").read_text()
-    documented = re.findall(r"`((?:member|job|stage|worker)_(?!name|id)\w+)`", manual)
+    documented = re.findall(r"`((?:member|job|split|stage|worker)_(?!name|id)\w+)`", manual)
     assert set(documented) == set(re.findall(r"^# TYPE headrace_(\w+)", text, re.M))
 
 

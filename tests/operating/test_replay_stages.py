@@ -198,7 +198,7 @@ def test_a_completed_job_points_to_submit(member):
     pipeline = hr.Pipeline("Short", dead_letters="topic:dead")
     pipeline.read_from([0]).map(lambda n: 1 / n, workers=1).write_to("topic:out")
     member.wait_for_status(pipeline.submit(), "COMPLETED")
-    assert "submit --replace Short --replay" in member.fails("dead-letters", "replay", "Short")
+    assert "--replace Short --replay" in member.fails("dead-letters", "replay", "Short")
 
 
 def test_they_follow_their_keys_to_other_slots_and_their_items_to_new_fields(member):

@@ -50,8 +50,11 @@ int main(int argc, char** argv) {
     }
     total.crashes += verdict.crashes;
     total.upgrades += verdict.upgrades;
+    total.replays += verdict.replays;
   }
-  fmt::print("{} seeds, with {} crashes and {} upgrades, gave the output of a plain loop\n",
-             seed - first, total.crashes, total.upgrades);
+  fmt::print(
+      "{} seeds, with {} crashes, {} upgrades and {} replayed letters, gave the output of a plain "
+      "loop\n",
+      seed - first, total.crashes, total.upgrades, total.replays);
   return 0;
 }

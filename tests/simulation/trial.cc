@@ -7,6 +7,7 @@
 #include "fmt/format.h"
 #include "format/state_changes.h"
 #include "runtime/execution.h"
+#include "simulation/flaky_branch.h"
 #include "simulation/plain_loop.h"
 #include "simulation/version.h"
 
@@ -33,6 +34,7 @@ class Trial {
       for (int64_t turns = dice_.Between(20, 400); turns > 0 && !completed(); --turns) TakeTurn();
       Finish();
       for (const Branch& branch : world_.scenario.branches) Check(branch);
+      if (world_.has_flaky_branch) verdict_.replays = CheckFlakyBranch(world_);
     });
     verdict_.problem = internal::MessageOf(status);
     verdict_.story = world_.story;
@@ -45,6 +47,7 @@ class Trial {
   void Submit() {
     owners_.clear();
     fenced_.clear();
+    orders_.clear();
     pipeline_ = DrawVersion(world_);
     internal::Plan& plan = pipeline_.internal_plan();
     plan.Seal();
@@ -82,6 +85,7 @@ class Trial {
     }
     owner.execution =
         std::make_unique<internal::Execution>(plan, *owner.store, *metrics_, std::move(options));
+    owner.execution->Order(orders_);
     owners_[slot] = std::make_unique<Owner>(std::move(owner));
     world_.Note(fmt::format("slot {} starts with {} splits", slot, owners_[slot]->splits));
     Survive(slot, owners_[slot]->execution->Start());
@@ -146,9 +150,19 @@ class Trial {
     if (!execution.CommitOnce().ok()) fenced_.pop_back();
   }
 
+  // The slots hear of it one by one.
+  void OrderReplay(size_t slot) {
+    if (dice_.OneIn(2)) {
+      world_.Note("a replay is ordered");
+      orders_.push_back({++last_order_, {.stage = dice_.OneIn(2) ? "flaky-map" : "flaky-count"}});
+    }
+    if (owners_[slot]) owners_[slot]->execution->Order(orders_);
+  }
+
   void TakeTurn() {
     world_.now += Duration(dice_.Between(0, 15));
     const size_t slot = dice_.Below(owners_.size());
+    if (world_.has_flaky_branch && dice_.OneIn(8)) OrderReplay(slot);
     const size_t roll = dice_.Below(100);
     if (roll < 2) {
       Upgrade();
@@ -220,6 +234,8 @@ class Trial {
   std::optional<internal::JobMetrics> metrics_;
   std::string job_;
   size_t slots_ = 0;
+  std::vector<internal::LetterOrder> orders_;
+  uint64_t last_order_ = 0;
   std::vector<std::unique_ptr<Owner>> owners_;  // Null while a slot is down.
   std::vector<std::unique_ptr<Owner>> fenced_;
 };

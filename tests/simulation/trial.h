@@ -11,6 +11,7 @@ struct Verdict {
   std::string story;    // The scenario, and what befell it.
   size_t crashes = 0;
   size_t upgrades = 0;
+  size_t replays = 0;  // Of dead letters.
 };
 
 // Runs the real runtime and operators through what the seed draws, on this thread.

@@ -5,6 +5,7 @@
 
 #include "headrace/headrace.h"
 #include "simulation/connectors.h"
+#include "simulation/flaky_branch.h"
 
 namespace headrace::simulation {
 namespace {
@@ -160,6 +161,7 @@ Pipeline DrawVersion(World& world) {
     }
     AddBranch(world, feeds.at(branch.source), branch);
   }
+  if (world.has_flaky_branch) AddFlakyBranch(world, pipeline);
   return pipeline;
 }
 

@@ -43,6 +43,7 @@ struct World {
   Dice dice;
   const Scenario scenario = Scenario::Draw(dice);
   const bool clustered = !dice.OneIn(3);
+  const bool has_flaky_branch = dice.OneIn(3);
   size_t calm = 0;  // One hazard in so many strikes. Zero is none.
   std::string story;
 

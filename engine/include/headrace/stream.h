@@ -174,7 +174,7 @@ class Stream {
     return Stream<Out>(internal::EnrichFromTable<T, Out>(flow_, table, key_of, function));
   }
 
-  // ---- Python stages (docs/python.md). Results keep the order of the input. ----
+  // ---- Python stages (docs/handlers.md). Results keep the order of the input. ----
 
   // The handler takes a list and returns one result for each item.
   template <TextOrBytes Out = T>

@@ -115,6 +115,14 @@ class MemberService final : public v1::Member::Service {
     });
   }
 
+  Status GroupDeadLetters(ServerContext* context, const v1::Name* request,
+                          v1::DeadLetterGroups* reply) override {
+    return Answer(context, reply, [&]() -> absl::StatusOr<v1::DeadLetterGroups> {
+      RETURN_IF_ERROR(store_.Refresh());
+      ASSIGN_OR_RETURN(const JobRecord job, resources_.catalog.Find(request->name()));
+      return internal::GroupDeadLetters(store_, job);
+    });
+  }
   Status ListDeadLetters(ServerContext* context, const v1::DeadLettersRequest* request,
                          ServerWriter<v1::DeadLetters>* stream) override {
     return Serve(context, [&] {

@@ -76,12 +76,15 @@ absl::StatusOr<Stretch> Probes::MeasureLog(const LogMark& mark) {
   ASSIGN_OR_RETURN(const Extent extent, store_.Range(mark.log));
   const bool counts_items = !store_.clustered();
   const uint64_t done = std::max(extent.begin, mark.position + (counts_items ? mark.items : 0));
-  return Stretch{done, extent.end - std::min(extent.end, done),
-                 counts_items ? Stretch::Unit::kItems : Stretch::Unit::kRecords};
+  Stretch stretch{done, extent.end - std::min(extent.end, done)};
+  if (counts_items) return stretch;
+  stretch.unit = Stretch::Unit::kRecords;
+  stretch.begun = done == mark.position ? mark.items : 0;
+  return stretch;
 }
 
 absl::StatusOr<Glimpse> Probes::LookAtLog(const LogMark& mark, const Stretch& stretch) {
-  constexpr size_t kSampleBytes = size_t{1} << 20;
+  constexpr size_t kSampleBytes = size_t{4} << 20;
   const uint64_t end = stretch.done + stretch.waiting;
   ASSIGN_OR_RETURN(const auto tail, store_.Tail(mark.log, stretch.done));
   Glimpse glimpse;
@@ -94,7 +97,7 @@ absl::StatusOr<Glimpse> Probes::LookAtLog(const LogMark& mark, const Stretch& st
     const auto record = Parse<v1::LogRecord>(stored->record);
     if (!glimpse.oldest) glimpse.oldest = Timestamp(Duration(record.written()));
     if (stretch.unit == Stretch::Unit::kItems) return glimpse;
-    items += record.batch().count() - (stored->position == mark.position ? mark.items : 0);
+    items += record.batch().count();
     bytes += stored->record.size();
   }
   if (tail->position() > stretch.done) {

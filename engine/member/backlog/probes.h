@@ -21,7 +21,11 @@ struct Stretch {
   uint64_t waiting = 0;
   Unit unit = Unit::kItems;
   std::optional<uint64_t> bytes;
-  bool operator==(const Stretch&) const = default;
+  uint64_t begun = 0;  // With records: the items of the first that are read.
+
+  bool SpansAs(const Stretch& other) const {
+    return done == other.done && waiting == other.waiting;
+  }
 };
 
 // What the start of a stretch shows.

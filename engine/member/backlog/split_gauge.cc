@@ -26,10 +26,13 @@ void SplitGauge::Note(const Stretch& stretch, Timestamp now) {
   for (; !ends_.empty() && ends_.front().end() <= stretch.done; ends_.pop_front())
     saw_it_arrive_ = true;
   if (ends_.size() > kMostEnds) {
-    // Each that goes gives its items the time of the one before.
+    // Those that are close together become one, which has the time of the first.
+    const Duration least = (now - ends_.front().time) / (kMostEnds / 2);
     std::deque<Measurement> fewer;
-    for (size_t i = 0; i < ends_.size(); i += 2)
-      fewer.push_back({ends_[i].time, ends_[std::min(i + 1, ends_.size() - 1)].stretch});
+    for (const Measurement& end : ends_) {
+      if (fewer.size() < 2 || end.time - fewer.back().time > least) fewer.push_back(end);
+      fewer.back().stretch = end.stretch;
+    }
     ends_ = std::move(fewer);
   }
   if (recent_.empty() || now - recent_.back().time >= 500ms) recent_.push_back(measurement);
@@ -46,7 +49,7 @@ bool SplitGauge::WantsLook(Timestamp now, Duration rest) const {
     return false;
   if (!glimpsed_) return true;
   const bool is_same_start = glimpsed_->stretch.done == stretch_.done && !glimpse_.is_whole;
-  return !is_same_start && glimpsed_->stretch != stretch_ &&
+  return !is_same_start && !glimpsed_->stretch.SpansAs(stretch_) &&
          (now - glimpsed_->time >= rest || glimpse_.items_per_unit == 0);
 }
 
@@ -56,25 +59,33 @@ std::optional<Timestamp> SplitGauge::Oldest() const {
                         : std::min(ends_.front().time, glimpse_.oldest.value_or(Timestamp::max()));
 }
 
+double SplitGauge::Begun(const Stretch& stretch) const {
+  const double size = glimpse_.items_per_unit.value_or(0);
+  return size > 0 ? static_cast<double>(stretch.begun) / size : 0;
+}
+
 std::optional<double> SplitGauge::CatchUpSeconds(Timestamp now) const {
   const Stretch& before = recent_.front().stretch;
   const bool is_fresh = saw_it_arrive_ && now - *Oldest() < kKeepingUp;
-  if (stretch_.done == before.done) return is_fresh ? std::optional(0.0) : std::nullopt;
-  const auto waiting = static_cast<double>(stretch_.waiting);
-  const double gain = is_fresh ? static_cast<double>(stretch_.done - before.done)
-                               : static_cast<double>(before.waiting) - waiting;
+  const double read =
+      static_cast<double>(stretch_.done - before.done) + Begun(stretch_) - Begun(before);
+  if (read <= 0) return is_fresh ? std::optional(0.0) : std::nullopt;
+  const double waiting = static_cast<double>(stretch_.waiting) - Begun(stretch_);
+  const double gain =
+      is_fresh ? read : static_cast<double>(before.waiting) - Begun(before) - waiting;
   if (gain <= 0) return std::nullopt;
   return waiting * SecondsOf(now - recent_.front().time) / gain;
 }
 
 void SplitGauge::Fill(v1::Backlog& backlog, Timestamp now, bool runs) const {
-  const bool is_exact = glimpsed_ && glimpsed_->stretch == stretch_ && glimpse_.is_whole;
+  const bool is_exact = glimpsed_ && glimpsed_->stretch.SpansAs(stretch_) && glimpse_.is_whole;
   if (stretch_.bytes) backlog.set_bytes(*stretch_.bytes);
   if (stretch_.waiting == 0 || (stretch_.unit == Stretch::Unit::kItems && !is_exact)) {
     backlog.set_items(stretch_.waiting);
   } else if (glimpse_.items_per_unit) {
-    const double items = static_cast<double>(stretch_.waiting) * *glimpse_.items_per_unit;
-    backlog.set_items(is_exact ? std::llround(items) : std::max(std::llround(items), 1LL));
+    const double items =
+        (static_cast<double>(stretch_.waiting) - Begun(stretch_)) * *glimpse_.items_per_unit;
+    backlog.set_items(std::max(std::llround(items), is_exact ? 0LL : 1LL));
     backlog.set_estimated(!is_exact);
   }
   if (!Waits(backlog) && backlog.has_items()) {

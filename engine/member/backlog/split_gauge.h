@@ -27,6 +27,8 @@ class SplitGauge {
   };
 
   std::optional<Timestamp> Oldest() const;
+  // How much of its first record is read, in its unit.
+  double Begun(const Stretch& stretch) const;
   std::optional<double> CatchUpSeconds(Timestamp now) const;
 
   Stretch stretch_;

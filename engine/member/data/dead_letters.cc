@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <ranges>
 #include <utility>
 
 #include "fmt/format.h"
@@ -73,6 +74,29 @@ absl::Status ForEachDeadLetter(
   return absl::InvalidArgumentError(
       fmt::format("job '{0}' has no stage {1}: see `headrace dead-letters show {0}`",
                   job.spec().name(), QuoteJson(Shorten(chosen.stage))));
+}
+
+absl::StatusOr<v1::DeadLetterGroups> GroupDeadLetters(Store& store, const JobRecord& job) {
+  v1::DeadLetterGroups all;
+  RETURN_IF_ERROR(ForEachRun(store, job, [&](const LetterRun& run) {
+    std::map<std::string_view, std::pair<uint64_t, const KeptLetter*>> counts;
+    for (const KeptLetter& letter : run.letters) {
+      auto& [count, newest] = counts[run.causes.at(letter.cause).exception];
+      ++count;
+      newest = &letter;
+    }
+    for (const auto& [count, newest] : std::views::values(counts)) {
+      v1::DeadLetterGroup group;
+      group.set_count(count);
+      group.set_replayable(run.obstacle.empty() ? count : 0);
+      *group.mutable_newest() =
+          LetterMessage(run.shown_stage, newest->item, run.causes[newest->cause]);
+      Identify(*group.mutable_newest(), newest->id, newest->made, run.obstacle);
+      AddGroup(group, *all.mutable_groups());
+    }
+  }));
+  SortGroups(*all.mutable_groups());
+  return all;
 }
 
 absl::Status ListDeadLetters(Store& store, const JobRecord& job,

@@ -18,6 +18,8 @@ absl::Status ForEachDeadLetter(
     Store& store, const JobRecord& job, const v1::DeadLetterChoice& choice,
     const std::function<void(const LetterRun&, const KeptLetter&)>& take);
 
+absl::StatusOr<v1::DeadLetterGroups> GroupDeadLetters(Store& store, const JobRecord& job);
+
 // Oldest first, a few at a time.
 absl::Status ListDeadLetters(Store& store, const JobRecord& job,
                              const v1::DeadLettersRequest& request,

@@ -84,8 +84,7 @@ void AddCommitted(const JobRecord& job, const std::vector<v1::SlotStats>& slots,
         AddGroup(GroupOfRecent(json), groups);
     }
   }
-  std::stable_sort(groups.begin(), groups.end(),
-                   [](const auto& a, const auto& b) { return a.count() > b.count(); });
+  SortGroups(groups);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace headrace::internal {
 namespace {
 
 std::string WithSubmit(const JobRecord& job) {
-  return fmt::format("`headrace submit --replace {} --replay JOB` replays them in a new job",
+  return fmt::format("to replay them, submit its program again with `--replace {} --replay`",
                      job.spec().name());
 }
 
@@ -73,9 +73,8 @@ absl::StatusOr<v1::DeadLettersOutcome> TakeDeadLetters(Resources& resources, Sup
   RETURN_IF_ERROR(ForEachDeadLetter(store, job, request.choice(), [&](auto& run, auto& letter) {
     if (!chosen.contains(letter.id)) return;
     outcome.set_left(outcome.left() + 1);
-    outcome.set_obstacle(!run.obstacle.empty()
-                             ? ValidUtf8(run.obstacle)
-                             : "the stage's input has ended, but " + WithSubmit(job));
+    outcome.set_obstacle(!run.obstacle.empty() ? ValidUtf8(run.obstacle)
+                                               : "the stage's input has ended: " + WithSubmit(job));
   }));
   outcome.set_taken(chosen.size() - outcome.left());
   const v1::Job after = ViewOf(job, resources, supervisor);

@@ -242,10 +242,10 @@ class KafkaStore final : public Store {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenKafkaStore(const KafkaStoreOptions& options,
                                                       const std::stop_token& give_up) {
-  RETURN_IF_ERROR(CheckName("cluster", options.cluster));
   if (options.cluster.find('.') != std::string::npos || options.cluster.size() > 64) {
     return absl::InvalidArgumentError("a cluster's name has at most 64 characters, and no '.'");
   }
+  RETURN_IF_ERROR(CheckName("cluster", options.cluster));
   if (!options.properties.contains("bootstrap.servers")) {
     return absl::InvalidArgumentError("--kafka-config needs --kafka HOST:PORT");
   }
