@@ -3,7 +3,7 @@
 import { catchUp, isBehind, isKnown, items, waits } from "./backlog.js";
 import { html } from "./dom.js";
 import { bytes, counted, duration } from "./format.js";
-import { muted, nothing, panel, table } from "./widgets.js";
+import { badge, muted, nothing, panel, table } from "./widgets.js";
 
 // More than these scroll, so the largest come first.
 const FEW_SPLITS = 8;
@@ -57,7 +57,7 @@ export function backlogPanel(job) {
   return panel(
     "backlog",
     "Backlog",
-    remark,
+    [muted(remark), job.bottleneck && badge("warn", `The bottleneck is ${job.bottleneck.name}`)],
     html("div", { class: "scrolls" }, table(columns, splits)),
   );
 }

@@ -48,7 +48,9 @@ function letterList(job, group, { letters, error, limit }, mayAct) {
   const hasMore = group.count > limit && limit < MOST_LETTERS;
   return [
     note(
-      `${count(letters.length)} of ${count(group.count)}, newest first`,
+      letters.length < group.count
+        ? `${count(letters.length)} of ${count(group.count)}, newest first`
+        : "Newest first",
       !isCurrent && load("The group has changed: refresh", limit),
       hasMore && load(`Show up to ${count(MOST_LETTERS)}`, MOST_LETTERS),
     ),
@@ -60,20 +62,23 @@ function letterList(job, group, { letters, error, limit }, mayAct) {
   ];
 }
 
-function groupEntry(job, group, mayAct) {
-  const choice = choiceOf(group);
-  const list = listOf(job, choice);
-  const { headline, obstacle } = group.newest;
+function groupSummary(group) {
+  const { headline, stage, obstacle } = group.newest;
   const stuck = group.count - group.replayable;
-  const summary = html(
+  return html(
     "summary",
     {},
     badge("bad", count(group.count)),
     html("strong", { class: "clipped", title: headline }, headline),
-    html("span", { class: "clipped muted stage" }, `in ${choice.stage}`),
+    html("span", { class: "clipped muted stage" }, `in ${stage}`),
     stuck > 0 &&
       html("span", { class: "badge warn", title: obstacle }, `${count(stuck)} not replayable`),
   );
+}
+
+function groupEntry(job, group, mayAct) {
+  const choice = choiceOf(group);
+  const list = listOf(job, choice);
   const ontoggle = ({ target }) =>
     target.open ? loadGroup(job, choice, list?.limit) : closeGroup(job, choice);
   return html(
@@ -82,7 +87,7 @@ function groupEntry(job, group, mayAct) {
     html(
       "details",
       { open: Boolean(list), ontoggle },
-      summary,
+      groupSummary(group),
       list && letterList(job, group, list, mayAct),
     ),
     mayAct && letterButtons(job, choice, group),
@@ -101,7 +106,26 @@ function advice(job) {
   );
 }
 
+function recentOnly(job) {
+  const shown = sum(job.dead_letters, (group) => group.count);
+  const entry = (group) =>
+    html(
+      "li",
+      { class: "group", "data-key": keyOf(job, choiceOf(group)) },
+      html(
+        "details",
+        {},
+        groupSummary(group),
+        html("ul", { class: "letters" }, letterEntry(job, group.newest, false)),
+      ),
+    );
+  const groups = inFirstOrder(job).map(entry);
+  const remark = `The newest ${count(shown)} of ${count(job.deadLetters)}`;
+  return panel("dead-letters", "Dead letters", remark, html("ul", {}, groups));
+}
+
 export function deadLettersPanel(job, mayAct) {
+  if (!job.keepsLetters) return job.deadLetters > 0 && recentOnly(job);
   const outcome = outcomeOf(job, "letters");
   if (job.deadLetters === 0)
     return outcome && panel("dead-letters", "Dead letters", "None", outcome);

@@ -58,9 +58,9 @@ function figure({ id, title, format, least, lines: wanted }, points) {
     "figure",
     { id },
     html("figcaption", {}, html("h2", {}, title), key),
-    points.length > 0
+    lines[0].points.some(({ y }) => y !== null)
       ? lineChart(`${title} over time`, lines, { format, least })
-      : html("p", { class: "plot muted" }, "Measuring…"),
+      : html("p", { class: "plot muted" }, "No figures"),
   );
 }
 

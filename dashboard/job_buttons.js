@@ -44,7 +44,7 @@ async function cancel(job) {
         {},
         `This deletes its state and its place in each source${letters}. It cannot be resumed.`,
       ),
-      html("p", { class: "muted" }, "To keep them, suspend the job, or save a snapshot first."),
+      html("p", { class: "muted" }, "To keep its state, save a snapshot first."),
     ],
     yes: "Cancel the job",
     no: "Keep the job",

@@ -32,7 +32,7 @@ function timeLabel(time) {
 }
 
 function verticalAxis(lines, { format, least }, ticks, grid) {
-  if (!least) return { grid, grace: "5%", ticks: { ...ticks, maxTicksLimit: 6 } };
+  if (!least) return { grid, ticks: { ...ticks, maxTicksLimit: 6 } };
   const top = Math.max(...lines.flatMap(({ points }) => points.map(({ y }) => y)));
   // Round numbers of seconds are not round numbers of minutes.
   const stepSize = format === duration && top > 60 ? roundStep((top * 1000) / 3) / 1000 : undefined;

@@ -34,6 +34,15 @@ function measureWorkers({ part, rate }, stageIndex) {
   });
 }
 
+// An executable of release 0.1 only counts its dead letters, and reports the newest few.
+const keepsLetters = (job) => job.graph.protocol > 1;
+
+function deadLettersOf(job, index) {
+  const { name, dead_letters: counted } = job.stages[index];
+  if (!keepsLetters(job)) return counted;
+  return sum(job.dead_letters, ({ count, newest }) => (newest.stage === name ? count : 0));
+}
+
 function measureStage(job, parts, stage, index) {
   const rateOf = (name) => (each) => each.rate((sample) => sample.stages[index]?.[name]);
   const workers = parts.flatMap((each) => measureWorkers(each, index));
@@ -42,9 +51,7 @@ function measureStage(job, parts, stage, index) {
     ...job.stages[index],
     ...stage,
     workers,
-    deadLetters: sum(job.dead_letters, ({ count, newest }) =>
-      newest.stage === stage.name ? count : 0,
-    ),
+    deadLetters: deadLettersOf(job, index),
     isSource: stage.inputs.length === 0,
     isSink: !job.graph.stages.some(({ inputs }) => inputs.includes(index)),
     rateIn: sum(parts, rateOf("items_in")),
@@ -73,7 +80,11 @@ export function measure(job) {
     bottleneck: running ? findBottleneck(stages) : undefined,
     itemsRead: sum(sources, ({ items_out }) => items_out),
     readRate: sum(sources, ({ rateOut }) => rateOut),
-    deadLetters: sum(job.dead_letters, ({ count }) => count),
+    keepsLetters: keepsLetters(job),
+    // A group may be of a stage that an upgrade has removed.
+    deadLetters: keepsLetters(job)
+      ? sum(job.dead_letters, ({ count }) => count)
+      : sum(stages, ({ deadLetters }) => deadLetters),
     workerRestarts: sum(workers, ({ restarts }) => restarts),
     cpu: rateOf("cpu_seconds") + sum(workers, ({ cpu }) => cpu),
     cpuSeconds: sum([...job.parts, ...workers], ({ cpu_seconds }) => cpu_seconds),

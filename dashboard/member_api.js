@@ -22,6 +22,12 @@ function authorization() {
   }
 }
 
+// A double would round a user's 64-bit id. As raw JSON, it is shown with the digits that it has.
+function keepDigits(_key, value, context) {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isRounded && context?.source ? JSON.rawJSON(context.source) : value;
+}
+
 async function call(path, query, options) {
   const headers = authorization();
   const search = String(new URLSearchParams(query));
@@ -35,7 +41,8 @@ async function call(path, query, options) {
   }
   if (response.status === 401) throw new ApiError("wrong-token", "The token is wrong.");
   if (!response.ok) throw new ApiError("refused", body.trim() || `HTTP status ${response.status}`);
-  return JSON.parse(body);
+  const mayRound = ["topics", "item"].includes(path[0]) && /[:,[]-?\d{16}/.test(body);
+  return JSON.parse(body, mayRound ? keepDigits : undefined);
 }
 
 export const get = (path, query) => call(path, query, { signal: AbortSignal.timeout(TIMEOUT_MS) });

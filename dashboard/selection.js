@@ -23,9 +23,13 @@ export function selectJob(jobs) {
   return job;
 }
 
+// For a job that publishes nothing. It is kept, so that a new topic does not take its place.
+let anyTopic;
+
 // A job's last sink is usually its result, unless it is one for dead letters or late items.
 export function selectTopic(names, job) {
   const sinks = job?.graph.stages.filter(({ topic }) => topic) ?? [];
   const own = sinks.findLast(({ side_output }) => !side_output) ?? sinks.at(-1);
-  return chosen("topic") || own?.topic || names[0];
+  if (!names.includes(anyTopic)) anyTopic = names[0];
+  return chosen("topic") || own?.topic || anyTopic;
 }

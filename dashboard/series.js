@@ -11,6 +11,7 @@ const SHORTEST_AXIS_MS = 1000;
 // Adds to `found` each number by its field. The field of a plain number is "", and a nested one is
 // named as "a.b". Those that are inside a list are also added to `listed`.
 function findNumbers(value, field, found, listed, inList = false) {
+  if (JSON.isRawJSON?.(value)) value = value.rawJSON;
   if (typeof value === "number" || (typeof value === "string" && DECIMAL.test(value))) {
     if (!Number.isFinite(Number(value))) return;
     found.set(field, Number(value));

@@ -28,19 +28,17 @@ WINDOWS = """
         assert event["time"] != 1 or Path({work!r}, "mended").exists()
         return event
 
-    def finish(count):
-        return 1 // (count - 2)
+    def on_item(context, _event):
+        context.set_timer(context.time)
+
+    def on_timer(context):
+        return 1 // (context.key - 2)
 
     pipeline = hr.Pipeline("Windows", dead_letters="topic:dead")
-    (
-        pipeline.read_from("topic:in")
-        .map(json.loads, workers=1)
-        .with_timestamps("time", unit="s")
-        .map(check, workers=1)
-        .window(hr.tumbling("10s"))
-        .aggregate(n=hr.aggregate(0, lambda n, _: n + 1, lambda a, b: a + b, finish))
-        .write_to("topic:out")
-    )
+    events = pipeline.read_from("topic:in").map(json.loads, workers=1)
+    checked = events.with_timestamps("time", unit="s").map(check, workers=1)
+    checked.window(hr.tumbling("10s")).aggregate(n=hr.count()).write_to("topic:out")
+    checked.group_by("time").process(on_item, on_timer, workers=1).write_to("topic:timers")
     pipeline.run()
 """
 

@@ -118,14 +118,13 @@ def test_a_refused_command_says_why(member, post):
     assert post(f"/api/jobs/{job}/snapshot?name=a%20b").status == 400
     assert post(f"/api/jobs/{job}/explode").status == 405
     assert json.loads(post(f"/api/jobs/{job}/suspend").text)["status"] == "SUSPENDED"
-    assert post(f"/api/jobs/{job}/replay").status == 409
     assert json.loads(post(f"/api/jobs/{job}/cancel").text)["status"] == "CANCELLED"
     reply = post(f"/api/jobs/{job}/resume")
     assert reply.status == 409
     assert "it is CANCELLED" in reply.text
 
 
-def test_dead_letters_can_be_chosen(member, port):
+def test_dead_letters_can_be_chosen(member, port, post):
     source = "transform_list = lambda items: [str(1 // int(item)) for item in items]"
     job = submit(member, handler(member, source), "--dead-letter", "topic:dead")
 
@@ -141,6 +140,11 @@ def test_dead_letters_can_be_chosen(member, port):
     assert listed(f"stage={a['stage']}&limit=1") == [b]
     assert listed(f"id={a['id']}&id={zero['id']}") == [a, zero]
     assert port.get_with_token(f"/api/dead-letters/{job}?limit=many").status == 400
+
+    assert json.loads(post(f"/api/jobs/{job}/discard?exception=ValueError").text)["taken"] == 2
+    member.ok("suspend", job)
+    assert post(f"/api/jobs/{job}/replay").status == 409
+    assert listed() == [zero]
 
 
 def test_a_long_item_is_cut_and_can_be_read_whole(member, port):

@@ -62,6 +62,20 @@ def test_an_item_opens_in_full_and_stays_while_newer_ones_arrive(member, page):
     page.wait_for(lambda: page.texts("#topic-items code") == ["newer"] * 500)
 
 
+def test_a_64_bit_number_keeps_its_digits(member, page):
+    script = (
+        "import headrace as hr\n"
+        "pipeline = hr.Pipeline()\n"
+        "pipeline.read_from([{'id': 2**62 + 1}]).write_to('topic:ids')\n"
+        "pipeline.run()\n"
+    )
+    member.submit(member.write("ids.py", script))
+    page.show(member)
+    page.wait_for(lambda: list(page.lines().values()) == [[pytest.approx(2**62)]])
+    page.click("#topic button", "Text")
+    page.wait_for_text("#topic-items", f'{{"id":{2**62 + 1}}}')
+
+
 def test_items_that_were_published_at_once_make_a_curve(member, page):
     member.publish("squares", [json.dumps({"y": n * n}) for n in range(100)])
     page.show(member)
