@@ -83,8 +83,10 @@ class Yields {
 
 class ConnectorReader final : public BatchReader {
  public:
-  ConnectorReader(Split& split, std::shared_ptr<const Layout> layout, bool reads_json)
+  ConnectorReader(Split& split, std::shared_ptr<const Layout> layout, bool reads_json,
+                  bool may_grow)
       : split_(split),
+        may_grow_(may_grow),
         parser_(std::move(layout)),
         reads_json_(reads_json || parser_.layout().spread()),
         place_(split.position() ? Decode<Place>(*split.position()) : Place()),
@@ -146,7 +148,8 @@ class ConnectorReader final : public BatchReader {
   };
 
   void NoteLeft(size_t in_answer) {
-    const CountMark before = std::exchange(mark_, {.bytes = CountIn(*answer_, "left_bytes")});
+    const CountMark before =
+        std::exchange(mark_, {.bytes = CountIn(*answer_, "left_bytes"), .may_grow = may_grow_});
     if (const auto left = CountIn(*answer_, "left_items")) {
       mark_.done = done_;
       mark_.items = *left + in_answer;
@@ -198,6 +201,7 @@ class ConnectorReader final : public BatchReader {
   }
 
   Split& split_;
+  const bool may_grow_;
   ItemParser parser_;
   const bool reads_json_;
   Place place_;
@@ -249,16 +253,16 @@ class RemoteBytes final : public ByteStream {
 BatchSource ConnectorItems(const planned::Read& read, std::shared_ptr<const Layout> layout) {
   const planned::End& end = read.end();
   const bool is_own = end.kind() == planned::End::CONNECTOR;
-  return {
-      .name = is_own                             ? "source(" + end.name() + ")"
-              : end.format() == planned::PARQUET ? "parquet"
-                                                 : "avro",
-      .bounded = !is_own || read.bounded(),
-      .open =
-          [layout = std::move(layout), reads_json = end.format() == planned::JSON](Split& split) {
-            return std::make_unique<ConnectorReader>(split, layout, reads_json);
-          },
-      .target = end.name()};
+  return {.name = is_own                             ? "source(" + end.name() + ")"
+                  : end.format() == planned::PARQUET ? "parquet"
+                                                     : "avro",
+          .bounded = !is_own || read.bounded(),
+          .open =
+              [layout = std::move(layout), reads_json = end.format() == planned::JSON,
+               is_own](Split& split) {
+                return std::make_unique<ConnectorReader>(split, layout, reads_json, is_own);
+              },
+          .target = end.name()};
 }
 
 FileSet RemoteFiles(const std::string& uri, const sources::FileOptions& options) {

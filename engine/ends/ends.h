@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "connectors/file/clean_line.h"
 #include "headrace/sinks.h"
 #include "headrace/sources.h"
 #include "plan/plan.h"
@@ -31,7 +32,7 @@ Flow WriteEnd(const EndBuild& build, const planned::Write& write, const Flow& in
 void RefuseLoop(const Plan& plan, const AnySink& sink);
 
 // As ReadEnd, for files of lines, each of which `clean` may change or drop.
-Flow ReadLines(const EndBuild& build, const planned::Read& read, sources::CleanLine clean);
+Flow ReadLines(const EndBuild& build, const planned::Read& read, CleanLine clean);
 
 // Makes items of that layout from a source's text or values.
 Flow ParseItems(const Flow& input, const planned::Parse& parse,

@@ -52,7 +52,7 @@ BatchSource AsLayout(BatchSource source, std::shared_ptr<const Layout> layout, b
   return source;
 }
 
-BatchSource FileSource(const EndBuild& build, const planned::Read& read, sources::CleanLine clean) {
+BatchSource FileSource(const EndBuild& build, const planned::Read& read, CleanLine clean) {
   const planned::End& end = read.end();
   if (end.format() >= planned::PARQUET) return ConnectorItems(read, build.layout);
   const sources::FileOptions options{.watch = read.watch(),
@@ -87,7 +87,7 @@ BatchSource ListSource(const EndBuild& build, const planned::Read& read) {
   return source;
 }
 
-BatchSource SourceOf(const EndBuild& build, const planned::Read& read, sources::CleanLine clean) {
+BatchSource SourceOf(const EndBuild& build, const planned::Read& read, CleanLine clean) {
   const planned::End& end = read.end();
   switch (end.kind()) {
     case planned::End::FILE:
@@ -120,7 +120,7 @@ BatchSource SourceOf(const EndBuild& build, const planned::Read& read, sources::
 
 }  // namespace
 
-Flow ReadLines(const EndBuild& build, const planned::Read& read, sources::CleanLine clean) {
+Flow ReadLines(const EndBuild& build, const planned::Read& read, CleanLine clean) {
   const ValueType& type = build.layout->type();
   BatchSource source = SourceOf(build, read, std::move(clean));
   if (read.has_limit()) source = LimitedSource(std::move(source), read.limit(), type);

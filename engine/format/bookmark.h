@@ -37,6 +37,8 @@ struct FilesMark {
     uint64_t offset = 0;
     uint64_t size = 0;  // As last seen.
   };
+  // A line is an item, or mostly one as in CSV, or tells nothing of items.
+  enum class Form : uint8_t { kLines, kRecords, kFramed };
   std::vector<File> files;
   // Of those that are not listed.
   uint64_t read_bytes = 0;
@@ -44,7 +46,8 @@ struct FilesMark {
   // Any other file that this names is unread, if it was made after that time.
   std::string pattern;
   int64_t born_after_ns = -1;
-  double lines_per_byte = 0;  // So far. Zero if that is not known.
+  double items_per_byte = 0;  // So far. Zero if that is not known.
+  Form form = Form::kLines;
 };
 
 // What a source counts for itself. `done` is in items if it gives those, and else in bytes.
@@ -52,6 +55,7 @@ struct CountMark {
   uint64_t done = 0;
   std::optional<uint64_t> items;
   std::optional<uint64_t> bytes;
+  bool may_grow = false;  // While its job is down.
 };
 
 using Bookmark = std::variant<LogMark, KafkaMark, FilesMark, CountMark>;

@@ -21,8 +21,7 @@ struct KeptLetter {
   Timestamp time;
 };
 
-// Letters of one instance of a stage and one commit, whose data have one form. A run with none says
-// that the instance's input has ended.
+// Letters of one instance of a stage and one commit, whose data have one form.
 struct LetterRun {
   uint64_t id = 0;
   std::string stage;  // Empty if the job has none that succeeds it.
@@ -40,6 +39,14 @@ struct LetterRun {
 inline std::string KeyOf(const LetterRun& run) {
   return StatePrefix("", Scope::kLetters) + Encode(run.id);
 }
+
+// What a job with dead letters notes of an instance whose input has ended. A replay into it would
+// come after the end, and one into a stage before it would contradict what the end made it emit.
+struct StageEnd {
+  std::string stage;
+  std::string label;
+  bool has_emitted = false;
+};
 
 // A letter must fit each field that is not empty.
 struct LetterChoice {

@@ -22,9 +22,10 @@ enum class Scope : char {
   kRunHead = 'd',
   kTimers = 'r',
   kReminders = 'u',
-  // These three have no stage.
+  // These four have no stage.
   kManifest = 'm',  // What wrote each stage's state.
   kShuffle = 's',   // How far a slot has read its shuffle log. The value starts with the position.
+  kEnded = 'w',     // The rest is a StageEnd, and there is no value.
   kLetters = 'x',   // A LetterRun, under its id.
 };
 

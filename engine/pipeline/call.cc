@@ -139,7 +139,7 @@ Flow AddCall(const NodeBuild& build) {
                                                 KeysByField(FieldReader(build.input, call.key())))
                                  : input.EdgeBy(Routing::kForward)},
        .make = FactoryOf<FunctionsOperator>(call, build.input, build.layout),
-       .writer = call.steps(0).kind(),
+       .writer = WriterOf(call.steps(0)),
        .python = stage},
       build.layout->type());
 }

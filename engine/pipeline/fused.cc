@@ -177,7 +177,7 @@ Flow AddFused(const NodeBuild& build) {
   const planned::Call& call = build.message.nodes(static_cast<int>(head)).call();
   return build.inputs.at(0).Then({.kind = "fused",
                                   .make = FactoryOf<FusedOperator>(static_cast<int64_t>(step)),
-                                  .writer = call.steps(static_cast<int>(step)).kind()},
+                                  .writer = WriterOf(call.steps(static_cast<int>(step)))},
                                  build.layout->type());
 }
 

@@ -44,6 +44,10 @@ class Failures {
   Column later_;  // Those of the steps after the first.
 };
 
+inline std::string WriterOf(const planned::Step& step) {
+  return step.kind() + " " + step.function();
+}
+
 // The type of a column of lists of structs.
 std::string StructLists(const std::vector<std::string>& fields);
 // The types of the columns that come back: all of the layout's, or only its extras.

@@ -10,11 +10,12 @@
 namespace headrace::internal {
 namespace {
 
-// Of the rows that a node's letters keep: those that entered its call, or else itself.
-struct RowOrigin {
+// Of a node's letters. Their rows are those that entered its call, or else itself.
+struct LetterOrigin {
   std::string layout;
-  std::string feeder;  // The name of the node that they came from.
-  bool is_head = false;
+  std::string feeder;  // The name of the node that the rows came from.
+  uint64_t steps_before = 0;
+  std::string sink;  // Its kind, if it is one. Otherwise letters that are no rows are values.
 };
 
 [[noreturn]] void RefuseChange() {
@@ -41,43 +42,72 @@ std::vector<Column> Refilled(const Layout& layout, size_t rows, Item item) {
   return {columns.begin(), columns.end()};
 }
 
+Layout LayoutIn(const LetterOrigin& origin) {
+  planned::Layout message;
+  if (!message.ParseFromString(origin.layout)) throw DecodeError();
+  return Layout(message);
+}
+
+// Their items, as letters of ReplayedType.
+BatchPtr ValuesOf(const LetterOrigin& origin, Batch& rows) {
+  const Layout layout = LayoutIn(origin);
+  Column letters(ReplayedType(), rows.size());
+  std::string scratch;
+  for (; letters.rows < rows.size(); ++letters.rows) {
+    letters.parts[0].AddString(layout.Describe(rows.column(), letters.rows));
+    AddCell(letters.parts[1], planned::Type::ANY,
+            layout.ItemAt(ColumnsIn(rows.column()), letters.rows, scratch));
+  }
+  return Batch::Of(std::move(letters), rows.times);
+}
+
 class Revival {
  public:
-  Revival(const planned::Plan& plan, size_t node)
+  Revival(const planned::Plan& plan, size_t node, std::string sink)
       : steps_before_(node - HeadOf(plan, node)),
         head_(plan.nodes(static_cast<int>(node - steps_before_))),
         input_(InputOf(plan, node - steps_before_)),
         origin_{input_.message().SerializeAsString(),
-                plan.nodes(static_cast<int>(head_.inputs(0).node())).name(), steps_before_ == 0} {
+                plan.nodes(static_cast<int>(head_.inputs(0).node())).name(), steps_before_,
+                std::move(sink)} {
     if (head_.call().steps_size() > 0 && head_.call().steps(0).kind() == "map-with-value")
       look_up_input_.emplace(InputOf(plan, head_.inputs(0).node()));
   }
 
   std::string origin() const { return Encode(origin_); }
 
-  Revived operator()(const std::string& origin, BatchPtr letters) const {
-    if (!IsReplayed(*letters)) return OfRows(Decode<RowOrigin>(origin), *letters);
-    if (head_.has_write()) return {.batch = std::move(letters)};
-    if (!head_.has_call()) RefuseChange();
-    const Column& values = letters->column().parts[1];
-    if (steps_before_ > 0 && !head_.call().passes())
-      return {steps_before_, AtStep(steps_before_, *letters)};
-    if (input_.message().extras() > 0) RefuseChange();
-    const auto item = [&](size_t row) { return ReadAny(values[row]); };
-    return {steps_before_,
-            Batch::Of(input_.Join(Refilled(input_, values.rows, item)), letters->times)};
+  Revived operator()(const std::string& encoded_origin, BatchPtr letters) const {
+    const auto origin = Decode<LetterOrigin>(encoded_origin);
+    if (IsReplayed(*letters) && origin.sink != origin_.sink)
+      throw std::invalid_argument("the stage now writes to another kind of end");
+    if (IsReplayed(*letters) && head_.has_write()) return {.batch = std::move(letters)};
+    if (IsReplayed(*letters)) return OfValues(*letters);
+    if (origin.steps_before == 0 && steps_before_ > 0) return OfValues(*ValuesOf(origin, *letters));
+    return OfRows(origin, *letters);
   }
 
  private:
-  Revived OfRows(const RowOrigin& origin, Batch& letters) const {
-    if (!(origin.is_head && origin_.is_head) && origin.feeder != origin_.feeder) RefuseChange();
+  Revived OfValues(Batch& letters) const {
+    if (!head_.has_call()) RefuseChange();
+    const Column& values = letters.column().parts[1];
+    if (steps_before_ > 0 && !head_.call().passes())
+      return {steps_before_, AtStep(steps_before_, letters)};
+    if (input_.message().extras() > 0) RefuseChange();
+    const auto item = [&](size_t row) { return ReadAny(values[row]); };
+    return {steps_before_,
+            Batch::Of(input_.Join(Refilled(input_, values.rows, item)), letters.times)};
+  }
+
+  Revived OfRows(const LetterOrigin& origin, Batch& letters) const {
+    if (origin.steps_before != steps_before_ ||
+        (steps_before_ > 0 && origin.feeder != origin_.feeder))
+      RefuseChange();
     const std::span<const Column> given = ColumnsIn(letters.column());
     std::vector<Column> columns(given.begin(), given.end());
     if (origin.layout != origin_.layout) {
-      planned::Layout message;
-      if (!message.ParseFromString(origin.layout)) throw DecodeError();
+      const Layout before = LayoutIn(origin);
+      const planned::Layout& message = before.message();
       if (message.extras() != input_.message().extras()) RefuseChange();
-      const Layout before(message);
       std::string scratch;
       columns = Refilled(input_, letters.size(),
                          [&](size_t row) { return before.ItemAt(given, row, scratch); });
@@ -93,7 +123,7 @@ class Revival {
   size_t steps_before_;
   planned::Node head_;
   Layout input_;
-  RowOrigin origin_;
+  LetterOrigin origin_;
   std::optional<Layout> look_up_input_;
 };
 
@@ -114,7 +144,7 @@ planned::Layout InputOf(const planned::Plan& plan, size_t node) {
 void SetRevival(const NodeBuild& build) {
   Node& node = build.plan.nodes.back();
   if (node.inputs.empty()) return;
-  Revival revival(build.message, build.plan.nodes.size() - 1);
+  Revival revival(build.message, build.plan.nodes.size() - 1, node.is_sink ? node.kind : "");
   node.letter_origin = revival.origin();
   // A total is no row, and goes back as it is.
   node.revive = [revival = std::move(revival), totals = node.inputs[0].combining](

@@ -100,6 +100,7 @@ absl::Status Execution::CommitOnce() {
     services_.metrics.commit_ns += (SteadyClock::now() - start).count();
   }
   cut.figures.last_order = std::min(cut.figures.last_order, heard);
+  if (cut.figures.last_order == heard) services_.replays_first = false;
   ShowFigures(std::move(cut.figures));
   for (const auto& action : cut.after_commit) RETURN_IF_ERROR(Catching(action));
 

@@ -43,7 +43,6 @@ void Replayer::Send(Signal signal) {
       last_order_ = order.number;
     }
   }
-  for (size_t i = 0; is_end && i < stages_.size(); ++i) stages_[i]->letters().Seal();
   if (signal.kind == Signal::Kind::kBarrier) services_.cuts.NoteOrder(last_order_);
   stages_[0]->Send(signal);
 }
@@ -61,8 +60,10 @@ bool Replayer::CarryOut(const LetterOrder& order, Stage& stage, bool all_at_once
     stage.letters().Take(order, SIZE_MAX);
     return true;
   }
+  if (stages_[0]->takes_no_replays()) return true;
   do {
-    const std::vector<LetterRun> runs = stage.letters().Take(order, portion_);
+    const std::vector<LetterRun> runs =
+        stage.letters().Take(order, all_at_once ? SIZE_MAX : portion_);
     if (runs.empty()) return true;
     for (const LetterRun& run : runs) Enter(stage, run);
   } while (all_at_once);

@@ -44,6 +44,9 @@ class Restorer {
     RETURN_IF_ERROR(Catching([&] {
       for (auto& [node, table] : tables_) table.Flush();
       ShareWatermarks();
+      while (letters_.DealNext(Successors(), copy_)) {
+        if (copy_.size() >= kCopyBytes) OrThrow(StoreCopy());
+      }
     }));
     RETURN_IF_ERROR(StoreCopy());
     for (const auto& [name, node] : Successors()) {
@@ -75,6 +78,9 @@ class Restorer {
       graph_.shuffle_reader()->Restore(value);
     } else if (scope == Scope::kLetters && types_) {
       TakeLetters(Decode<LetterRun>(value));
+    } else if (scope == Scope::kEnded) {
+      from_snapshot_ ? letters_.Add(Decode<StageEnd>(key))
+                     : RestoreEnd(topology_, graph_, Decode<StageEnd>(key));
     }
     if (name.empty() || !types_) return;
     if (name != current_name_) {
@@ -91,8 +97,8 @@ class Restorer {
   void TakeLetters(LetterRun run) {
     if (!from_snapshot_) {
       RestoreLetters(topology_, graph_, std::move(run));
-    } else if (!run.letters.empty() && !IsDropped(run.stage)) {
-      InheritLetters(topology_, graph_, Successors(), std::move(run), copy_);
+    } else if (!IsDropped(run.stage)) {
+      letters_.Add(std::move(run));
     }
   }
 
@@ -314,6 +320,7 @@ class Restorer {
   std::map<NodeId, Timestamp> watermarks_;
   bool has_transit_ = false;
   std::string copy_;
+  LetterHeir letters_{topology_, graph_};
   std::map<NodeId, TableRestorer> tables_;
   std::optional<std::string> next_scan_ = "";  // Where it starts, past what stays in the store.
 };

@@ -65,6 +65,9 @@ struct Services {
   const std::shared_ptr<Scheduler> scheduler =
       std::make_shared<Scheduler>(options.clock, options.choose);
   CutCollector cuts;
+  const bool has_dead_letters = std::ranges::any_of(topology.plan().nodes, [](const Node& node) {
+    return std::ranges::count(node.inputs, Port::kDeadLetters, &Edge::port) > 0;
+  });
   LetterOrders letter_orders;
   StateMemory memory{options.state_memory};
   // For each stage: see Context::continued. Set by the restore.
@@ -74,6 +77,7 @@ struct Services {
   std::vector<std::atomic<size_t>> batch_limits =  // For each stage. Zero is none.
       std::vector<std::atomic<size_t>>(topology.plan().nodes.size());
   std::atomic<bool> started = false;
+  std::atomic<bool> replays_first = true;  // Until the orders that it started with are carried out.
   std::atomic<bool> drain = false;
   std::atomic<bool> hold = false;
   std::atomic<bool> last_commit = false;

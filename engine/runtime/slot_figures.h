@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -16,9 +15,9 @@ namespace headrace::internal {
 struct LetterGroup {
   uint64_t count = 0;
   uint64_t replayable = 0;
-  uint64_t id = 0;  // Of the newest.
-  // The rest is of that letter, once this equals its id.
-  std::optional<uint64_t> shown_id;
+  bool is_outdated = true;
+  // The rest is of the newest.
+  uint64_t id = 0;
   Timestamp made;
   std::string item;
   Cause cause;

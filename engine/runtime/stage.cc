@@ -128,7 +128,15 @@ void Stage::Send(BatchPtr batch) {
   Run([&] { operator_->Push(std::move(batch)); });
 }
 
+void Stage::NoteEnd(bool has_emitted) {
+  end_noted_ = true;
+  if (!services_.has_dead_letters) return;
+  PutChange(StatePrefix("", Scope::kEnded), Encode(StageEnd{node_.name, info_.label, has_emitted}),
+            "", uncommitted_.changes);
+}
+
 void Stage::Send(Signal signal) {
+  if (signal.kind == Kind::kEnd && !end_noted_) NoteEnd(/*has_emitted=*/false);
   if (unanswered_.empty()) {
     Handle(signal);
     return;
@@ -200,10 +208,12 @@ void Stage::Handle(Signal signal) {
 bool Stage::WorkOnSignals() {
   const Signal signal = held_.front();
   auto due = Operator::Due::kDone;
+  is_ending_ = signal.kind == Kind::kEnd;
   Run([&] {
     due = operator_->EmitDue(signal);
     if (due == Operator::Due::kDone) operator_->Advance(signal);
   });
+  is_ending_ = false;
   if (due == Operator::Due::kMore) return true;
   if (due == Operator::Due::kAfterCommit) {
     if (!std::exchange(awaits_commit_, true)) services_.cuts.Hurry();
@@ -253,6 +263,7 @@ void Stage::JoinCut() {
 
 void Stage::Emit(BatchPtr batch, Port port) {
   if (batch->size() == 0) return;
+  if (port == Port::kMain && std::exchange(is_ending_, false)) NoteEnd(/*has_emitted=*/true);
   if (port == Port::kMain) metrics_.items_out += batch->size();
   if (port == Port::kLate) metrics_.late += batch->size();
   Channel* last = nullptr;

@@ -31,6 +31,9 @@ class Stage final : public Channel, private Host, private StateWriter {
   NodeId node() const { return id_; }
   TaskId task() const { return task_; }
   LetterBox& letters() { return letters_; }
+  // Whether its input has ended, if only before a restart. Others may have been told so.
+  bool takes_no_replays() const { return end_noted_; }
+  void RestoreEnd() { end_noted_ = true; }
   void set_replaying(bool replaying) { replaying_ = replaying; }
   void Connect(Port port, Channel& channel) { outputs_.emplace_back(port, &channel); }
 
@@ -100,6 +103,7 @@ class Stage final : public Channel, private Host, private StateWriter {
   bool OutputsHaveRoom() const;
   void Handle(Signal signal);
   bool WorkOnSignals();
+  void NoteEnd(bool has_emitted);
   void NoteSplitTime(std::optional<Signal> signal);
   void JoinCut();
   void CountTimeFull();
@@ -117,6 +121,8 @@ class Stage final : public Channel, private Host, private StateWriter {
 
   Timestamp wake_time_ = Scheduler::kWhenWoken;
   bool ended_ = false;
+  bool end_noted_ = false;
+  bool is_ending_ = false;  // It works on the end, and has emitted nothing for it so far.
   std::optional<std::chrono::steady_clock::time_point> full_since_;
   std::vector<std::string> dead_letters_;  // For their sink.
   LetterBox letters_{info_, metrics_};

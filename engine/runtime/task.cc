@@ -55,7 +55,9 @@ bool SourceTask::Feed() {
 
 bool SourceTask::MayRead() const {
   const Services& job = services();
-  if (!job.started || job.hold || (starts_after_ && !job.reached[*starts_after_])) return false;
+  if (!job.started || job.replays_first || job.hold ||
+      (starts_after_ && !job.reached[*starts_after_]))
+    return false;
   // A dry source reads even without room. Otherwise, once items came, it would go on looking idle
   // for as long as it was held back, and they would be late.
   return dry_ || (!job.congested && !job.overfull() && root().HasRoom());

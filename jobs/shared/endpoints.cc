@@ -81,7 +81,7 @@ bool Endpoints::HasLinesInFiles(const Uri& from) const {
 }
 
 Endpoints::Lines Endpoints::ReadLines(Pipeline& pipeline, const Uri& from, bool binary,
-                                      const sources::CleanLine& clean) {
+                                      const headrace::internal::CleanLine& clean) {
   if (from.kind == Uri::Kind::kMap) {
     return Read(pipeline, Journal<std::string, std::string>(from)).Map([](const Entry& entry) {
       return entry.first + "," + entry.second;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "connectors/file/clean_line.h"
 #include "headrace/headrace.h"
 #include "shared/dead_letters.h"
 #include "shared/end_flags.h"
@@ -31,7 +32,7 @@ class Endpoints {
 
   // `clean` is for the lines of text files.
   Lines ReadLines(headrace::Pipeline& pipeline, const Uri& from, bool binary = false,
-                  const headrace::sources::CleanLine& clean = {});
+                  const headrace::internal::CleanLine& clean = {});
   Values ReadValues(headrace::Pipeline& pipeline, const Uri& from);
   void WriteLines(headrace::Pipeline& pipeline, const Lines& lines, const Uri& to);
   void WriteValues(headrace::Pipeline& pipeline, const Values& values, const Uri& to);

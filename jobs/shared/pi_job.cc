@@ -13,7 +13,7 @@ namespace {
 
 using namespace headrace;
 
-std::optional<std::string> CleanFileLine(const sources::Line& line) {
+std::optional<std::string> CleanFileLine(const headrace::internal::Line& line) {
   constexpr uint64_t kMaxTitleRows = 100;
   return CleanPoint(line.text, line.before_items && line.number <= kMaxTitleRows);
 }

@@ -168,6 +168,7 @@ def _call(chain: list[Node]) -> Message:
             {
                 "kind": node.step.kind,
                 "name": node.stage_name,
+                "function": getattr(node.step.payload.get("function"), "__qualname__", ""),
                 "keeps_dead_letters": bool(node.fed("DEAD_LETTERS")),
                 **node.step.own,
             }

@@ -1,6 +1,7 @@
 """What waits for a job is known whether it runs, is suspended or has failed."""
 
 import gzip
+import json
 import time
 
 import pytest
@@ -108,6 +109,18 @@ def test_files_that_are_read_once(member, name):
     else:
         assert status["total_backlog"]["bytes"] == 10 * left
         assert status["backlog"] == pytest.approx(left, rel=0.001)
+
+
+def test_an_array_of_json_is_not_counted_by_its_lines(member):
+    member.write("in.json", json.dumps([{"n": 1_000_000 + n} for n in range(500_000)]))
+    pipeline = hr.Pipeline()
+    pipeline.read_from("in.json").map(lambda _: time.sleep(0.001), workers=1).write_to("topic:out")
+    job = pipeline.submit()
+    member.wait_for_topic("out", 100)
+    member.ok("suspend", job)
+    total = member.status(job)["total_backlog"]
+    assert total["estimated"]
+    assert total["items"] == pytest.approx(500_000 - len(member.topic("out")), rel=0.05)
 
 
 def test_each_partition_of_kafka(member, members, kafka):

@@ -41,16 +41,16 @@ def test_they_are_grouped_by_exception_and_listed_oldest_first(member, divider):
     assert [each["item"] for each in newest] == ["six", "seven"]
     assert newest[0]["headline"] == "ValueError: invalid literal for int() with base 10: 'six'"
     assert 'File "divide.py"' in member.ok("dead-letters", "list", divider)
-    assert "ZeroDivisionError" in member.ok("status", divider)
+    wait_until(lambda: "ZeroDivisionError" in member.ok("status", divider))
 
 
 def test_they_outlast_a_suspend_a_kill_and_the_member(member, divider):
     before = listed(member, divider)
     member.ok("suspend", divider)
-    assert sum(groups(member, divider).values()) == 5
+    assert [each["count"] for each in member.status(divider)["dead_letters"]] == [3, 2]
     assert "resume it first" in member.fails("dead-letters", "replay", divider)
     member.ok("resume", divider)
-    assert sum(groups(member, divider).values()) == 5
+    assert [each["count"] for each in member.status(divider)["dead_letters"]] == [3, 2]
     member.kill()
     member.start()
     wait_for_letters(member, divider, 5)
@@ -185,7 +185,7 @@ def test_a_timer_has_no_item_to_replay(work, member):
     job = pipeline.submit()
     member.publish("in", ["a"])
     wait_for_letters(member, job, 1)
-    assert "1 dead letter could not be replayed: it stems from a timer" in member.fails(
+    assert "1 dead letter could not be replayed: the stage has no input for it" in member.fails(
         "dead-letters", "replay", job
     )
     assert len(listed(member, job)) == 1

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass
+from operator import itemgetter
 
 import pytest
 
@@ -39,6 +40,25 @@ def after_a_map(texts, check):
         return record["n"]
 
     return texts.map(lambda text: {"n": int(text)}, workers=1).map(weigh, workers=1)
+
+
+def after_a_side_effect(texts, check):
+    receipts = []
+
+    def charge(text):
+        receipts.append(text)
+        return {"receipt": len(receipts)}
+
+    def is_paid(record):
+        record["receipt"] *= 10
+        check(record["receipt"] == 10)
+        return True
+
+    return (
+        texts.map(charge, workers=1)
+        .filter(is_paid, workers=1)
+        .map(itemgetter("receipt"), workers=1)
+    )
 
 
 def after_state(texts, check):
@@ -94,6 +114,7 @@ def in_a_crash(texts, check):
     [
         (after_a_flat_map, [10, 30, 40], [20]),
         (after_a_map, [35], [13]),
+        (after_a_side_effect, [20], [10]),
         (after_state, [20], [10]),
         (in_state, [34], [46]),
         (in_a_filter, ["34"], ["12"]),
@@ -201,6 +222,55 @@ def test_a_completed_job_points_to_submit(member):
     assert "--replace Short --replay" in member.fails("dead-letters", "replay", "Short")
 
 
+def test_final_results_are_not_contradicted(member):
+    def version(parse):
+        pipeline = hr.Pipeline("Sum", dead_letters="topic:dead")
+        numbers = pipeline.read_from(["1", "2", "x"]).map(parse, workers=1)
+        numbers.aggregate(total=hr.sum()).write_to("topic:out")
+        return pipeline
+
+    member.wait_for_status(version(int).submit(), "COMPLETED")
+    member.wait_for_status(version(len).submit(replace="Sum", replay=True), "COMPLETED")
+    assert member.topic("out") == [{"total": 3}]
+    assert "has given its final results" in listed(member, "Sum")[0]["obstacle"]
+
+
+def cents(n):
+    return 100 * n
+
+
+def shipper(is_mended):
+    def ship(n):
+        return f"shipped {n // is_mended}"
+
+    return ship
+
+
+def fused_anew(numbers, is_mended):
+    numbers = numbers.map(abs, workers=2) if is_mended else numbers
+    priced = numbers.map(cents, workers=1)
+    return priced.map(shipper(is_mended), workers=1 if is_mended else 2).set_name("ship")
+
+
+def moved_up(numbers, is_mended):
+    for function in [cents, shipper(True), str] if is_mended else [cents, abs, shipper(False)]:
+        numbers = numbers.map(function, workers=1)
+    return numbers
+
+
+@pytest.mark.parametrize("steps", [fused_anew, moved_up])
+def test_they_find_their_function_among_other_neighbours(member, steps):
+    def version(is_mended):
+        pipeline = hr.Pipeline("Steps", dead_letters="topic:dead")
+        steps(pipeline.read_from("topic:in").map(int, workers=1), is_mended).write_to("topic:out")
+        return pipeline
+
+    member.publish("in", [1])
+    wait_for_letters(member, version(False).submit(), 1)
+    version(True).submit(replace="Steps", replay=True)
+    assert member.wait_for_topic("out", 1) == ["shipped 100"]
+
+
 def test_they_follow_their_keys_to_other_slots_and_their_items_to_new_fields(member):
     @dataclass
     class Wider:
@@ -245,14 +315,20 @@ def test_those_of_a_stage_that_is_gone_wait_for_one_of_its_name(member):
 
 def test_a_row_that_postgresql_refused(member, postgres):
     postgres.sql("CREATE TABLE sizes (name text, size bigint CONSTRAINT small CHECK (size < 5))")
-    pipeline = hr.Pipeline(dead_letters="topic:dead")
-    pipeline.read_from("topic:in", schema=Strict).write_to(postgres.uri, table="sizes")
-    job = pipeline.submit()
+
+    def version(end, **settings):
+        pipeline = hr.Pipeline(dead_letters="topic:dead")
+        pipeline.read_from("topic:in", schema=Strict).write_to(end, **settings).set_name("out")
+        return pipeline
+
+    job = version(postgres.uri, table="sizes").submit()
     rows = [{"name": "a", "size": 1}, {"name": "b\tc", "size": 7}]
     member.publish("in", as_json(rows))
     wait_for_letters(member, job, 1)
+    job = version("out.jsonl").submit(replace=job)
+    assert "another kind of end" in member.fails("dead-letters", "replay", job)
     postgres.sql("ALTER TABLE sizes DROP CONSTRAINT small")
-    replay(member, job)
+    version(postgres.uri, table="sizes").submit(replace=job, replay=True)
     wait_until(lambda: len(postgres.records("SELECT * FROM sizes")) == 2)
     assert postgres.records("SELECT * FROM sizes ORDER BY size") == rows
 

@@ -73,7 +73,7 @@ class SequentialReader final : public FileReader {
     if (const std::optional<uint64_t> left = bytes_ ? bytes_->stored_left() : std::nullopt)
       return EncodeBookmark(CountMark{.done = finished_bytes_ + stored, .bytes = left});
     if (total_bytes_ == 0) return {};
-    FilesMark mark{.read_bytes = finished_bytes_};
+    FilesMark mark{.read_bytes = finished_bytes_, .form = FormOf(parser_, progress_)};
     if (feed_) {
       mark.files = {{.path = path_, .offset = std::min(stored, progress_.offset), .size = size_}};
     } else if (!waiting_.empty()) {
@@ -83,9 +83,10 @@ class SequentialReader final : public FileReader {
     }
     const uint64_t through = finished_bytes_ + (mark.files.empty() ? 0 : mark.files[0].size);
     mark.unread_bytes = total_bytes_ - std::min(total_bytes_, through);
-    if (counted_bytes_ + stored > 0) {
-      mark.lines_per_byte = static_cast<double>(finished_lines_ + (feed_ ? progress_.lines : 0)) /
-                            static_cast<double>(counted_bytes_ + stored);
+    const uint64_t read = counted_bytes_ + (feed_ ? mark.files[0].offset : 0);
+    if (read > 0) {
+      mark.items_per_byte = static_cast<double>(finished_lines_ + (feed_ ? progress_.lines : 0)) /
+                            static_cast<double>(read);
     }
     return EncodeBookmark(mark);
   }

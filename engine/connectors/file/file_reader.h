@@ -7,8 +7,10 @@
 #include <memory>
 #include <string>
 
+#include "connectors/file/clean_line.h"
 #include "connectors/file/file_set.h"
 #include "connectors/file/line_feed.h"
+#include "format/bookmark.h"
 #include "headrace/sources.h"
 
 namespace headrace::internal {
@@ -29,6 +31,13 @@ struct FilePlace {
 };
 using FilePlaces = std::map<std::string, FilePlace>;
 
+inline FilesMark::Form FormOf(const LineParser& parser, const FileProgress& progress) {
+  using Form = FilesMark::Form;
+  if (!parser.reads_json()) return parser.reads_lines() ? Form::kLines : Form::kRecords;
+  if (!progress.memo.empty()) return Form::kFramed;
+  return progress.lines > 0 ? Form::kLines : Form::kRecords;
+}
+
 // Once, one after another.
 std::unique_ptr<FileReader> ReadFiles(Split& split, const FileSplit& files, LineParser& parser);
 // For ever, as they appear, grow and are rotated.
@@ -40,6 +49,6 @@ inline std::unique_ptr<FileReader> OpenFiles(Split& split, const FileSplit& file
 }
 
 // An item for each line, or for each that `clean` gives one for.
-BatchSource LineSource(const FileSet& files, sources::CleanLine clean = {});
+BatchSource LineSource(const FileSet& files, CleanLine clean = {});
 
 }  // namespace headrace::internal

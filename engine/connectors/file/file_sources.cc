@@ -11,7 +11,7 @@ namespace {
 // The memo is empty until a line has yielded an item.
 class LinesReader final : public BatchReader, private LineParser {
  public:
-  LinesReader(Split& split, const FileSplit& files, sources::CleanLine clean)
+  LinesReader(Split& split, const FileSplit& files, CleanLine clean)
       : split_(split),
         binary_(files.options.binary),
         clean_(std::move(clean)),
@@ -38,6 +38,8 @@ class LinesReader final : public BatchReader, private LineParser {
  private:
   void Begin(FileProgress& progress) override { progress_ = &progress; }
 
+  bool reads_lines() const override { return true; }
+
   bool Take(std::string_view line) override {
     if (!clean_) {
       out_.AddString(line);
@@ -50,7 +52,7 @@ class LinesReader final : public BatchReader, private LineParser {
 
   Split& split_;
   const bool binary_;
-  const sources::CleanLine clean_;
+  const CleanLine clean_;
   std::unique_ptr<FileReader> files_;
   FileProgress* progress_ = nullptr;
   Column out_;
@@ -102,7 +104,7 @@ BatchSource RecordSource(const std::string& path, sources::FileOptions options,
               });
 }
 
-BatchSource LineSource(const FileSet& files, sources::CleanLine clean) {
+BatchSource LineSource(const FileSet& files, CleanLine clean) {
   return files.Source("file-lines",
                       [clean = std::move(clean)](Split& split, const FileSplit& some) {
                         return std::make_unique<LinesReader>(split, some, clean);
@@ -112,13 +114,7 @@ BatchSource LineSource(const FileSet& files, sources::CleanLine clean) {
 }  // namespace internal
 
 Source<std::string> sources::FileLines(const std::string& path, FileOptions options) {
-  return FileLines(path, options, nullptr);
-}
-
-Source<std::string> sources::FileLines(const std::string& path, FileOptions options,
-                                       CleanLine clean) {
-  return internal::Typed<std::string>(
-      internal::LineSource(internal::LocalFiles(path, options), std::move(clean)));
+  return internal::Typed<std::string>(internal::LineSource(internal::LocalFiles(path, options)));
 }
 
 }  // namespace headrace

@@ -32,7 +32,8 @@ constexpr Duration kAfterlife = 24h;
 // Of more files, a bookmark lists those that were written last.
 constexpr size_t kMostMarked = 200;
 
-FilesMark MarkOf(const WatchedFiles& watched, const std::string& pattern) {
+FilesMark MarkOf(const WatchedFiles& watched, const std::string& pattern,
+                 const LineParser& parser) {
   std::vector<const WatchedFile*> files;
   for (const auto& [serial, file] : watched.all()) {
     if (!file.missing) files.push_back(&file);
@@ -40,7 +41,13 @@ FilesMark MarkOf(const WatchedFiles& watched, const std::string& pattern) {
   const auto listed = static_cast<std::ptrdiff_t>(std::min(files.size(), kMostMarked));
   std::ranges::nth_element(files, files.begin() + listed, std::greater(),
                            [](const WatchedFile* file) { return file->status.written_ns; });
-  FilesMark mark{.pattern = pattern};
+  FilesMark mark{.pattern = pattern,
+                 .form = FormOf(parser, files.empty() ? FileProgress() : files[0]->progress)};
+  if (!files.empty() && files[0]->progress.offset > 0 &&
+      CompressionOf(files[0]->path) == Compression::kNone) {
+    mark.items_per_byte = static_cast<double>(files[0]->progress.lines) /
+                          static_cast<double>(files[0]->progress.offset);
+  }
   for (const WatchedFile* file : files) {
     const uint64_t size = file->status.size;
     uint64_t offset = file->progress.offset;
@@ -136,7 +143,7 @@ class FileWatcher final : public FileReader {
   std::string Mark() const override {
     if (files_.all().size() > kMostMarked && split_.Now() < next_mark_) return mark_;
     next_mark_ = split_.Now() + 1s;
-    return mark_ = EncodeBookmark(MarkOf(files_, whole_pattern_));
+    return mark_ = EncodeBookmark(MarkOf(files_, whole_pattern_, parser_));
   }
 
  private:

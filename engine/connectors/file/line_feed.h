@@ -42,6 +42,8 @@ class LineParser {
   virtual size_t chunk_bytes() const { return LineBuffer::kChunkBytes; }
   // At the end of a file that will not grow.
   virtual void End() {}
+  // Each is a record of its own.
+  virtual bool reads_lines() const { return false; }
   // It then gets each record as a line, whatever the file's form, and leaves the memo alone.
   virtual bool reads_json() const { return false; }
 };

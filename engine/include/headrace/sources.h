@@ -63,17 +63,6 @@ Source<std::pair<K, V>> MapJournal(const std::string& name, StartFrom start,
 // An item for each line, empty ones too.
 Source<std::string> FileLines(const std::string& path, FileOptions options = {});
 
-struct Line {
-  std::string_view text;
-  uint64_t number = 0;       // From 1 in each file.
-  bool before_items = true;  // No earlier line of the file has yielded an item.
-};
-
-// The same, but `clean` returns each line's item, or nothing. If it throws, the line is rejected
-// with its file and number.
-using CleanLine = std::function<std::optional<std::string>(const Line&)>;
-Source<std::string> FileLines(const std::string& path, FileOptions options, CleanLine clean);
-
 // An item for each line that is not blank, or for each object of a file that is an array, made by
 // `parse`.
 template <std::invocable<const Record&> Parse>

@@ -73,14 +73,15 @@ Stretch MeasureFiles(const FilesMark& mark) {
 
 Glimpse LookAtFiles(const FilesMark& mark) {
   constexpr uint64_t kSampleBytes = uint64_t{1} << 20;
-  Glimpse glimpse{.is_whole = mark.unread_bytes == 0};
+  Glimpse glimpse{.is_whole = mark.unread_bytes == 0 && mark.form == FilesMark::Form::kLines};
   uint64_t bytes = 0;
   uint64_t lines = 0;
   for (const auto& [inode, file] : FilesOf(mark)) {
     if (file.bytes() == 0) continue;
     glimpse.oldest = std::min(glimpse.oldest.value_or(Timestamp::max()), file.oldest());
     std::string sample;
-    if (bytes < kSampleBytes && CompressionOf(file.found.path) == Compression::kNone) {
+    if (bytes < kSampleBytes && mark.form != FilesMark::Form::kFramed &&
+        CompressionOf(file.found.path) == Compression::kNone) {
       if (auto content = FileContent::Open(file.found.path, file.found.status))
         sample = content->Read(file.offset, std::min(file.bytes(), kSampleBytes - bytes));
     }
@@ -91,8 +92,8 @@ Glimpse LookAtFiles(const FilesMark& mark) {
   }
   if (lines > 0) {
     glimpse.items_per_unit = static_cast<double>(lines) / static_cast<double>(bytes);
-  } else if (mark.lines_per_byte > 0) {
-    glimpse.items_per_unit = mark.lines_per_byte;
+  } else if (mark.items_per_byte > 0) {
+    glimpse.items_per_unit = mark.items_per_byte;
   }
   return glimpse;
 }

@@ -48,7 +48,8 @@ bool SplitGauge::WantsLook(Timestamp now, Duration rest) const {
   if (stretch_.waiting == 0 || (saw_it_arrive_ && stretch_.unit == Stretch::Unit::kItems))
     return false;
   if (!glimpsed_) return true;
-  const bool is_same_start = glimpsed_->stretch.done == stretch_.done && !glimpse_.is_whole;
+  const bool is_same_start = glimpsed_->stretch.done == stretch_.done && !glimpse_.is_whole &&
+                             stretch_.unit != Stretch::Unit::kBytes;
   return !is_same_start && !glimpsed_->stretch.SpansAs(stretch_) &&
          (now - glimpsed_->time >= rest || glimpse_.items_per_unit == 0);
 }
@@ -113,9 +114,8 @@ v1::Backlog TotalOf(const google::protobuf::RepeatedPtrField<v1::Backlog>& backl
     if (total.error().empty()) total.set_error(one.error());
   }
   // A nought that leaves out a split would say that all is well.
-  const bool lacks_some = std::any_of(backlogs.begin(), backlogs.end(), [](const auto& one) {
-    return !one.has_items() && (one.bytes() > 0 || !one.error().empty());
-  });
+  const bool lacks_some = std::any_of(backlogs.begin(), backlogs.end(),
+                                      [](const auto& one) { return !one.has_items(); });
   if (lacks_some && total.items() == 0) total.clear_items();
   if (lacks_some && total.has_items()) total.set_estimated(true);
   if (!catches_up) total.clear_catch_up_seconds();

@@ -127,9 +127,13 @@ void JobMeter::Measure(const std::string& bookmark, SplitGauge& gauge, bool runs
     if (gauge.WantsLook(now, is_cheap || !runs ? Duration(0) : kCostlyLookRest) &&
         (is_cheap || costly_looks_-- > 0))
       gauge.Note(probes_.Look(mark, stretch).value_or(Glimpse()), now);
+    // Only the job can count again, and its last count of nothing says nothing.
+    const auto* count = std::get_if<CountMark>(&mark);
+    const bool is_outdated = !runs && count != nullptr && count->may_grow;
+    if (is_outdated && stretch.waiting == 0) return;
     gauge.Fill(backlog, now, runs);
-    // Only the job can count again.
-    if (!runs && std::holds_alternative<CountMark>(mark) && stretch.waiting > 0)
+    // Kafka's markers, and records that compaction has removed, take offsets too.
+    if (is_outdated || (std::holds_alternative<KafkaMark>(mark) && backlog.items() > 0))
       backlog.set_estimated(true);
   });
   backlog.set_error(ValidUtf8(MessageOf(status)));

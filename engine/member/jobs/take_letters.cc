@@ -42,9 +42,9 @@ absl::Status AwaitOrder(Resources& resources, Supervisor& supervisor, const std:
   return absl::UnavailableError("the job goes on with those dead letters");
 }
 
-uint64_t SumOf(const v1::Job& job, uint64_t (v1::StageStats::*count)() const) {
+uint64_t LateItems(const v1::Job& job) {
   uint64_t sum = 0;
-  for (const v1::StageStats& stage : job.stages()) sum += (stage.*count)();
+  for (const v1::StageStats& stage : job.stages()) sum += stage.late();
   return sum;
 }
 
@@ -66,24 +66,23 @@ absl::StatusOr<v1::DeadLettersOutcome> TakeDeadLetters(Resources& resources, Sup
   if (chosen.empty()) return outcome;
   RETURN_IF_ERROR(CheckRuns(job));
 
-  const v1::Job before = ViewOf(job, resources, supervisor);
+  const uint64_t late_before = LateItems(ViewOf(job, resources, supervisor));
   ASSIGN_OR_RETURN(const uint64_t order, control.OrderLetters(job.id, request.choice(), discard));
   RETURN_IF_ERROR(AwaitOrder(resources, supervisor, job.id, order, is_abandoned));
   // What the job has counted is lost in a crash, and its state is not.
-  RETURN_IF_ERROR(ForEachDeadLetter(store, job, request.choice(), [&](auto& run, auto& letter) {
+  RETURN_IF_ERROR(ForEachDeadLetter(store, job, {}, [&](auto& run, auto& letter) {
+    if (run.heard >= order && !discard)
+      outcome.set_new_dead_letters(outcome.new_dead_letters() + 1);
     if (!chosen.contains(letter.id)) return;
     outcome.set_left(outcome.left() + 1);
-    outcome.set_obstacle(!run.obstacle.empty() ? ValidUtf8(run.obstacle)
-                                               : "the stage's input has ended: " + WithSubmit(job));
+    outcome.set_obstacle(!run.obstacle.empty()
+                             ? ValidUtf8(run.obstacle)
+                             : "the stage's input has ended, or its split is gone: " +
+                                   WithSubmit(job));
   }));
   outcome.set_taken(chosen.size() - outcome.left());
-  const v1::Job after = ViewOf(job, resources, supervisor);
-  const auto gain = [&](auto count) {
-    return SumOf(after, count) - std::min(SumOf(after, count), SumOf(before, count));
-  };
-  if (discard) return outcome;
-  outcome.set_new_dead_letters(gain(&v1::StageStats::dead_letters));
-  outcome.set_late(gain(&v1::StageStats::late));
+  const uint64_t late = LateItems(ViewOf(job, resources, supervisor));
+  if (!discard) outcome.set_late(late - std::min(late, late_before));
   return outcome;
 }
 

@@ -26,8 +26,6 @@ MOST_GUESSES = 4  # Columns whose types are tried in every combination.
 class WholeStep(Step):
     """Splits a batch that raises, again and again, until the bad item is alone."""
 
-    changes_items = False  # It may, before it fails.
-
     def groups(self, batch: Batch, run: Run) -> Iterator[Sequence[int]]:
         yield range(len(batch))
 
@@ -68,7 +66,7 @@ class WholeStep(Step):
 
     def _spared(self, part: Batch) -> Batch:
         """The part is fresh, so it tells a replay what its item was."""
-        if part.spares is None and part.source is None:
+        if self.changes_items and part.spares is None and part.source is None:
             with suppress(*ITEM_FAULTS):
                 part.spares = self.codec.encode(part.items())
         return part
@@ -216,8 +214,6 @@ class ExpressionStep(WholeStep):
 class Expressions(ExpressionStep):
     """`select` and `with_columns`."""
 
-    is_one_to_one = True
-
     async def transform(self, batch: Batch, run: Run) -> Batch:
         if (plain := self.plain_table(batch)) is not None and self.payload["copies"] is not None:
             return Batch(batch.origins, table=self._picked(plain, len(batch)))
@@ -244,7 +240,7 @@ class Expressions(ExpressionStep):
 
 
 class FilterByExpression(ExpressionStep):
-    passes = is_one_to_one = True
+    passes = True
 
     async def transform(self, batch: Batch, run: Run) -> Batch:
         if (plain := self.plain_table(batch)) is not None:

@@ -76,8 +76,8 @@ class Chain:
             for index, (step, payload) in enumerate(zip(call["steps"], payloads, strict=True))
         ]
         for index, step in enumerate(self._steps):
-            step.follows_row = all(each.is_one_to_one for each in self._steps[:index])
             step.call_passes = bool(call.get("passes"))
+            step.takes_rows = not call.get("state") and (index == 0 or step.call_passes)
         self._takes_replays = any(step.get("keeps_dead_letters") for step in call["steps"])
         self.is_async = any(step.is_async for step in self._steps)
         self._figures = [0] * (3 * len(self._steps))
@@ -157,8 +157,7 @@ class Chain:
                 items += self._codec.decode([letters[row][8:]])
                 origins.append(row)
             except ITEM_FAULTS as error:  # This version lacks its class.
-                time = run.times[row].to_bytes(8, "little", signed=True) if run.times else b""
-                step.note_failure("", error, row, run, -1, time + letters[row][8:])
+                step.note_failure("", error, row, run, -1, run.stamp_of(row) + letters[row][8:])
         return Batch(origins, items)
 
     async def _run_keyed(self, columns: list[Any]) -> list[Any]:
@@ -231,7 +230,8 @@ class Chain:
                 fit.append(at)
             except ITEM_FAULTS as error:
                 cause = error if isinstance(error, ContractError) else _cannot_travel(error)
-                place = 0 if maker.follows_row and maker.is_one_to_one and run.has_input else -1
+                is_one = type(maker) in (steps.Map, steps.MapWithValue)
+                place = 0 if is_one and maker.takes_rows and run.has_input else -1
                 maker.note_failure(item, cause, run.row_of(batch.origins[at]), run, place)
         if len(fit) == len(batch):
             return batch, self._columns_of(batch) + batch.extras

@@ -20,6 +20,7 @@ from headrace_worker.functions import Function
 from headrace_worker.pipeline import blame
 from headrace_worker.pipeline.batch import Batch
 from headrace_worker.pipeline.codec import IMMUTABLE, Codec
+from headrace_worker.pipeline.purity import only_reads
 from headrace_worker.pipeline.wire import Message
 
 ITEM_FAULTS = (Exception, SystemExit)
@@ -58,6 +59,10 @@ class Run:
     def row_of(self, origin: int) -> int:
         return origin if self.rows_of is None else self.rows_of[origin]
 
+    def stamp_of(self, origin: int) -> bytes:
+        """What comes before a dead letter's value."""
+        return self.times[origin].to_bytes(8, "little", signed=True) if self.times else b""
+
     def wait_at(self, row: int, outage: BaseException) -> None:
         if row < self.end:
             self.end, self.outage = row if self._can_stop else 0, outage
@@ -69,7 +74,7 @@ class Run:
 
 class Step:
     passes = False  # Its items go on as they came.
-    is_one_to_one = False  # It has no state, and at most one result for each item.
+    changes_items = False  # It may, before it fails.
 
     def __init__(self, index: int, message: Message, payload: dict[str, Any], codec: Codec) -> None:
         self.index = index
@@ -78,9 +83,9 @@ class Step:
         self.codec = codec
         self.retries: int = message.get("retries", 0)
         self.functions: list[Function] = []
-        # The chain sets these: whether the steps before it are all one to one, and whether the
-        # call's items go on as they came.
-        self.follows_row = False
+        # The chain sets these: whether its dead letters are the call's rows, and whether those go
+        # on as they came.
+        self.takes_rows = False
         self.call_passes = False
         self._keeps_dead_letters = bool(message.get("keeps_dead_letters"))
         self._max_failures: int | None = message.get("max_failures")
@@ -116,31 +121,16 @@ class Step:
     def worked(self) -> None:
         self._has_worked, self._failures_in_a_row = True, 0
 
-    def needs_spares(self, batch: Batch, run: Run) -> bool:
-        """Whether only a copy can tell a replay what an item was before the function changed it."""
-        return (
-            self._keeps_dead_letters
-            and not self.passes
-            and not (self.follows_row and run.has_input)
-            and batch.source is None
-            and not set(map(type, batch.items())) <= IMMUTABLE
-        )
-
     def fail(self, batch: Batch, at: int, error: BaseException, run: Run) -> None:
         item, origin = batch.unchanged(at, self.codec), batch.origins[at]
-        is_intact = self.passes or type(item) in IMMUTABLE
+        is_intact = type(item) in IMMUTABLE or not self.changes_items
         is_intact |= batch.source is not None or batch.spares is not None
         place, value = -1, b""
-        if (
-            self.follows_row
-            and run.has_input
-            and (self.call_passes or not self.index or not is_intact)
-        ):
+        if self.takes_rows and run.has_input:
             place = 0
         elif is_intact and self._keeps_dead_letters and not self.call_passes:
-            time = run.times[origin].to_bytes(8, "little", signed=True) if run.times else b""
             with suppress(*ITEM_FAULTS):  # It cannot be pickled.
-                value = time + self.codec.encode([item])[0]
+                value = run.stamp_of(origin) + self.codec.encode([item])[0]
         self.note_failure(item, error, run.row_of(origin), run, place, value)
 
     def note_failure(
@@ -169,11 +159,26 @@ class Step:
 class EachStep(Step):
     """Calls a function for each item."""
 
-    is_one_to_one = True
-
     def __init__(self, index: int, message: Message, payload: dict[str, Any], codec: Codec) -> None:
         super().__init__(index, message, payload, codec)
         self.function = self.adopt(payload["function"], payload.get("args", ()))
+
+    @functools.cached_property
+    def changes_items(self) -> bool:  # type: ignore[override]
+        return not only_reads(self.function.call)
+
+    def spare(self, batch: Batch, run: Run) -> None:
+        """Only a copy can tell a replay what an item was before the function changed it."""
+        batch.spares = None
+        if (
+            self._keeps_dead_letters
+            and batch.source is None
+            and not (self.takes_rows and run.has_input)
+            and not set(map(type, batch.items())) <= IMMUTABLE
+            and self.changes_items
+        ):
+            with suppress(*ITEM_FAULTS):
+                batch.spares = self.codec.encode(batch.items())
 
     def arguments(self, batch: Batch) -> list[Any]:
         return batch.items()
@@ -183,12 +188,9 @@ class EachStep(Step):
 
     async def answers(self, batch: Batch, run: Run) -> tuple[Batch, list[Any]]:
         """The items that did not fail, and an answer for each."""
+        self.spare(batch, run)
         arguments, function, is_async = self.arguments(batch), self.callee(), self.is_async
         # A function that fails may have changed its item.
-        batch.spares = None
-        if self.needs_spares(batch, run):
-            with suppress(*ITEM_FAULTS):
-                batch.spares = self.codec.encode(batch.items())
         spares = self.codec.encode(arguments) if self.retries else []
         answers: list[Any] = []
         failed: list[int] = []
@@ -305,8 +307,6 @@ def _listed(results: Any) -> Any:
 
 
 class FlatMap(EachStep):
-    is_one_to_one = False
-
     def callee(self) -> Any:
         function = self.function
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,7 +21,9 @@ class BatchWriter : public SinkPhases {
  public:
   virtual void Write(BatchPtr batch) = 0;
   // Takes what it has given to WriterContext::Refuse.
-  virtual void WriteAgain(std::string_view /*record*/) {}
+  virtual void WriteAgain(std::string_view /*record*/) {
+    throw std::logic_error("this sink cannot take its dead letters again");
+  }
   // No batch follows, and Prepare is called once more.
   virtual void End() {}
   std::optional<std::string> Prepare() override { return std::nullopt; }
