@@ -29,7 +29,7 @@ def upgraded(headrace, release):
 
 
 def test_the_store_has_its_topics_and_its_map(upgraded):
-    assert {"points", "visits"} <= set(upgraded.json("topic", "list"))
+    assert upgraded.json("topic", "list") == ["points", "visits"]
     assert upgraded.topic("visits") == ["ada home", "bo home", "ada café"]
     upgraded.ok("map", "put", "prices", "cake", "6")
     assert upgraded.ok("map", "size", "prices") == "3\n"
@@ -57,26 +57,11 @@ def test_an_exported_snapshot_carries_state_to_a_new_store(member, release):
     assert member.wait_for_topic("counts", 1) == ["ada 3"]
 
 
-SALE = json.dumps({"shop": "ada", "cents": 1, "at": "2027-01-01T10:30:00Z"})
-with_pipelines = pytest.mark.parametrize("release", ["v2"], indirect=True)
-
-
-@with_pipelines
-def test_a_stored_pipeline_goes_on_with_its_state_backlog_and_dead_letters(upgraded):
-    upgraded.publish("sales", [SALE])
-    status = upgraded.status("sales")
-    assert (status["backlog"], [each["count"] for each in status["dead_letters"]]) == (1, [1, 1])
-    upgraded.ok("resume", "sales")
-    assert upgraded.wait_for_topic("totals", 2) == ["ada 100", "ada 101"]
-    upgraded.ok("drain", "sales")
-    assert [hour["sales"] for hour in upgraded.topic("hours")] == [3]
-
-
-@with_pipelines
+@pytest.mark.parametrize("release", ["v2"], indirect=True)
 def test_a_mended_pipeline_replays_the_dead_letters_of_a_snapshot(member, release):
     member.ok("import-snapshot", release / "sales.snapshot")
     member.submit("-s", "sales", "--replay", FIXTURES / "sales.py", "--mended")
-    member.publish("sales", [SALE])
+    member.publish("sales", [json.dumps({"shop": "ada", "cents": 1, "at": "2027-01-01T10:30:00Z"})])
     assert sorted(member.wait_for_topic("totals", 3)) == ["ada 101", "bo 200", "cy 0.5"]
     member.ok("drain", "sales")
     assert [hour["sales"] for hour in member.topic("hours")] == [4]

@@ -22,7 +22,13 @@ MIB = 1 << 20
 def test_metrics_count_a_jobs_items_pass_promtool_and_are_all_in_the_manual(member):
     member.submit("pi2", "--from", "topic:in", "--workers", 1, "--window", 0.1)
     member.publish("in", ["0,0"] * 1234)
-    bad = ["--from", f"file:{member.write('bad.txt', 'x')}", "--watch", "--dead-letter", "topic:bad"]
+    bad = [
+        "--from",
+        f"file:{member.write('bad.txt', 'x')}",
+        "--watch",
+        "--dead-letter",
+        "topic:bad",
+    ]
     member.submit("-n", "Bad", "pi2", *bad, "--workers", 1)
     port = Port(member)
 
