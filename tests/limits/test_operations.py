@@ -53,19 +53,19 @@ def test_the_newest_64_mib_of_dead_letters_are_replayed(member, count, size, lea
     wait_until(lambda: kept(member, job) == 0, "the letters to go")
 
 
-def test_dead_letters_in_a_list_over_http(member):
+def test_dead_letters_in_the_status_and_over_http(member):
     job = reject(member, (f"{number} {'x' * 32 * KIB}" for number in range(1500)))
     wait_until(lambda: kept(member, job) == 1500, "the letters")
+    [recent] = filter(None, (s.get("recent_dead_letters") for s in member.status(job)["stages"]))
+    assert [json.loads(letter)["item"].split()[0] for letter in recent] == numbers(1500)[-10:]
     port = Port(member)
-    for query, count in {
-        "": 100,
-        "limit=1000": 1000,
-        "limit=1001": 1000,
-        f"limit={10**9}": 1000,
-    }.items():
+    for query, count in {"": 100, "limit=1000": 1000}.items():
         reply = port.get_with_token(f"/api/dead-letters/{job}?{query}")
         listed = [letter["item"].split()[0] for letter in json.loads(reply.text)["letters"]]
         assert listed == numbers(1500)[-count:]
+    for limit in (1001, 10**30):
+        reply = port.get_with_token(f"/api/dead-letters/{job}?limit={limit}")
+        assert (reply.status, "1000" in reply.text) == (400, True), reply.text
 
 
 def test_time_of_a_profile(member):
