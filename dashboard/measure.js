@@ -61,11 +61,25 @@ function measureStage(job, parts, stage, index) {
   };
 }
 
+// Fused functions share the workers of the first. Each of the others has its seconds on all of
+// them, and the first gets what is left of their time.
+function shareWorkers(stages, members) {
+  let first;
+  for (const stage of stages) {
+    if (stage.kind !== "fused") first = stage;
+    else if (first.workers.length) {
+      stage.load = Math.min(first.load, (stage.load * members) / first.workers.length);
+      first.load -= stage.load;
+    }
+  }
+}
+
 // For a job that is not running, rates are averages over its last run.
 export function measure(job) {
   const parts = job.parts.map((part) => ({ part, rate: ratesOf(job, part) }));
   const rateOf = (name) => sum(parts, ({ rate }) => rate((sample) => sample[name]));
   const stages = job.graph.stages.map((stage, index) => measureStage(job, parts, stage, index));
+  shareWorkers(stages, parts.length);
   const sources = stages.filter(({ isSource }) => isSource);
   const workers = stages.flatMap((stage) => stage.workers);
   const running = job.status === "RUNNING";

@@ -212,6 +212,9 @@ v1::DeadLettersOutcome Client::ReplayDeadLetters(const v1::DeadLettersRequest& r
 v1::DeadLettersOutcome Client::DiscardDeadLetters(const v1::DeadLettersRequest& request) {
   return connection_->Call(&Stub::DiscardDeadLetters, request);
 }
+v1::DeadLettersOutcome Client::AwaitReplay(const std::string& job) {
+  return connection_->Call(&Stub::AwaitReplay, Named(job));
+}
 
 v1::Snapshot Client::SaveSnapshot(const v1::SnapshotRequest& request) {
   return connection_->Call(&Stub::SaveSnapshot, request);

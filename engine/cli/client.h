@@ -46,6 +46,7 @@ class Client {
   void ListDeadLetters(const v1::DeadLettersRequest& request, const Take<v1::DeadLetters>& take);
   v1::DeadLettersOutcome ReplayDeadLetters(const v1::DeadLettersRequest& request);
   v1::DeadLettersOutcome DiscardDeadLetters(const v1::DeadLettersRequest& request);
+  v1::DeadLettersOutcome AwaitReplay(const std::string& job);
 
   v1::Snapshot SaveSnapshot(const v1::SnapshotRequest& request);
   v1::Snapshots ListSnapshots();

@@ -58,6 +58,8 @@ void ShowDeadLetters(Client& client, const std::string& job, bool json);
 void ListDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool json);
 void TakeDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool discard,
                      bool json);
+// For `submit --replay`.
+void ReportReplay(Client& client, const std::string& job);
 
 // ---- Snapshots ----
 

@@ -40,7 +40,7 @@ std::string WorkersOf(const v1::Job& job) {
 std::string BacklogsOf(const v1::Job& job) {
   Table table = {{"SOURCE", "SPLIT", "BACKLOG", "OLDEST", "CATCH-UP"}};
   for (const v1::Backlog& backlog : job.backlogs()) {
-    std::vector<std::string>& row = table.emplace_back(BacklogCells(backlog));
+    std::vector<std::string>& row = table.emplace_back(BacklogCells(job, backlog));
     row.insert(row.begin(), {backlog.stage(), Printable(backlog.split())});
   }
   const std::string& error = job.total_backlog().error();
@@ -62,7 +62,12 @@ void Submit(const Target& target, const JobRequest& request, bool wait) {
           .id();
   Print(id + "\n");
   ProgressBar progress;
-  AwaitJob(client, id, wait ? Until::kEnded : Until::kRunning, progress);
+  if (request.spec.replays()) {
+    AwaitJob(client, id, Until::kRunning, progress);
+    ReportReplay(client, id);
+  }
+  if (wait || !request.spec.replays())
+    AwaitJob(client, id, wait ? Until::kEnded : Until::kRunning, progress);
 }
 
 void ListJobs(Client& client, bool all, bool json) {
@@ -75,7 +80,7 @@ void ListJobs(Client& client, bool all, bool json) {
     objects.push_back(ToJson(job));
     uint64_t dead = 0;
     for (const v1::DeadLetterGroup& group : job.dead_letters()) dead += group.count();
-    std::vector<std::string>& row = table.emplace_back(BacklogCells(job.total_backlog()));
+    std::vector<std::string>& row = table.emplace_back(BacklogCells(job, job.total_backlog()));
     if (job.status() == v1::Job::CANCELLED) row[0].clear();
     row.insert(row.begin(),
                {job.id(), job.name(), v1::Job::Status_Name(job.status()),

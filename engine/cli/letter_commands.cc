@@ -23,7 +23,33 @@ std::string Indented(std::string_view text) {
   return lines;
 }
 
+std::string SideEffects(const v1::DeadLettersOutcome& outcome, const std::string& job) {
+  std::string text;
+  if (outcome.new_dead_letters() > 0) {
+    text += fmt::format("Meanwhile the job made {}: see `headrace dead-letters show {}`.\n",
+                        Letters(outcome.new_dead_letters()), job);
+  }
+  if (outcome.late() > 0) {
+    text += fmt::format(
+        "Meanwhile {}{} item{} came too late: a window that has closed keeps its result.\n",
+        outcome.restarted() ? "the job restarted, and about " : "", outcome.late(),
+        outcome.late() == 1 ? "" : "s");
+  }
+  return text;
+}
+
+std::string LeftOver(const v1::DeadLettersOutcome& outcome) {
+  return fmt::format("{} could not be replayed: {}", Letters(outcome.left()),
+                     Printable(outcome.obstacle()));
+}
+
 }  // namespace
+
+void ReportReplay(Client& client, const std::string& job) {
+  const v1::DeadLettersOutcome outcome = client.AwaitReplay(job);
+  fmt::print(stderr, "The replay is done.\n{}{}", SideEffects(outcome, job),
+             outcome.left() > 0 ? LeftOver(outcome) + ".\n" : "");
+}
 
 void ShowDeadLetters(Client& client, const std::string& job, bool json) {
   const v1::DeadLetterGroups all = client.GroupDeadLetters(job);
@@ -60,19 +86,9 @@ void TakeDeadLetters(Client& client, const v1::DeadLettersRequest& request, bool
       discard ? client.DiscardDeadLetters(request) : client.ReplayDeadLetters(request);
   std::string text =
       fmt::format("{} {}.\n", discard ? "Discarded" : "Replayed", Letters(outcome.taken()));
-  if (outcome.new_dead_letters() > 0) {
-    text += fmt::format("Meanwhile the job made {}: see `headrace dead-letters show {}`.\n",
-                        Letters(outcome.new_dead_letters()), request.job());
-  }
-  if (outcome.late() > 0) {
-    text += fmt::format("Meanwhile {} came too late: a window that has closed keeps its result.\n",
-                        outcome.late() == 1 ? "1 item" : fmt::format("{} items", outcome.late()));
-  }
+  text += SideEffects(outcome, request.job());
   Print(json ? ToJson(outcome) + "\n" : text);
-  if (outcome.left() > 0) {
-    throw std::runtime_error(fmt::format("{} could not be replayed: {}", Letters(outcome.left()),
-                                         Printable(outcome.obstacle())));
-  }
+  if (outcome.left() > 0) throw std::runtime_error(LeftOver(outcome));
   const v1::DeadLetterChoice& choice = request.choice();
   if (outcome.taken() == 0 && (!choice.exception().empty() || !choice.ids().empty())) {
     throw std::runtime_error(fmt::format(

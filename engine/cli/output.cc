@@ -81,18 +81,21 @@ std::string FormatOmissions(const v1::Job& job) {
 
 std::string FormatDeadLetters(
     const google::protobuf::RepeatedPtrField<v1::DeadLetterGroup>& groups) {
-  Table table = {{"DEAD LETTERS", "REPLAYABLE", "STAGE", "EXCEPTION", "NEWEST", "ITS MESSAGE"}};
+  Table table = {
+      {"DEAD LETTERS", "REPLAYABLE", "STAGE", "EXCEPTION", "NEWEST", "MESSAGE OF THE NEWEST"}};
   for (const v1::DeadLetterGroup& group : groups) {
     const v1::DeadLetter& newest = group.newest();
     table.push_back({fmt::to_string(group.count()), fmt::to_string(group.replayable()),
                      Printable(newest.stage()), Printable(newest.exception()),
                      newest.time() == 0 ? "" : FormatMoment(newest.time()),
-                     Printable(Shorten(newest.headline(), 100))});
+                     newest.headline().starts_with(newest.exception())
+                         ? Printable(Shorten(newest.headline(), 100))
+                         : ""});
   }
   return FormatTable(table);
 }
 
-std::vector<std::string> BacklogCells(const v1::Backlog& backlog) {
+std::vector<std::string> BacklogCells(const v1::Job& job, const v1::Backlog& backlog) {
   const auto span = [](double seconds) {
     if (seconds < 100) return fmt::format("{:.0f} s", seconds);
     if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
@@ -107,7 +110,9 @@ std::vector<std::string> BacklogCells(const v1::Backlog& backlog) {
         amount.empty() ? FormatBytes(backlog.bytes()) : " (" + FormatBytes(backlog.bytes()) + ")";
   if (backlog.items() == 0 && backlog.bytes() == 0) return {amount, "", ""};
   return {amount, span(backlog.oldest_seconds()),
-          backlog.has_catch_up_seconds() ? span(backlog.catch_up_seconds()) : "not at this rate"};
+          backlog.has_catch_up_seconds()    ? span(backlog.catch_up_seconds())
+          : job.status() > v1::Job::RUNNING ? "not running"
+                                            : "not at this rate"};
 }
 
 std::string Printable(std::string_view text) {

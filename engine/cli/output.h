@@ -29,7 +29,7 @@ std::string FormatOmissions(const v1::Job& job);
 std::string FormatDeadLetters(
     const google::protobuf::RepeatedPtrField<v1::DeadLetterGroup>& groups);
 // What waits, the age of the oldest, and the time to catch up.
-std::vector<std::string> BacklogCells(const v1::Backlog& backlog);
+std::vector<std::string> BacklogCells(const v1::Job& job, const v1::Backlog& backlog);
 
 // With control characters as escapes, so that users' text cannot steer a terminal.
 std::string Printable(std::string_view text);

@@ -51,7 +51,7 @@ struct StageEnd {
 // A letter must fit each field that is not empty.
 struct LetterChoice {
   bool Takes(const LetterRun& run, const KeptLetter& letter) const {
-    return (stage.empty() || stage == run.shown_stage) &&
+    return (stage.empty() || stage == run.shown_stage || stage == run.stage) &&
            (exception.empty() || exception == run.causes[letter.cause].exception) &&
            (ids.empty() || std::ranges::binary_search(ids, letter.id));
   }

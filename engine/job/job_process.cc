@@ -159,6 +159,7 @@ class JobProcess {
         .drop_state = {spec.drop_state().begin(), spec.drop_state().end()},
         .state_memory = spec.state_memory() > 0 ? spec.state_memory() : UsableMemory() / 4,
         .trial = spec.trial(),
+        .replays = spec.replays(),
         .max_record_bytes = orders.max_record_bytes() > 0 ? orders.max_record_bytes() : SIZE_MAX,
         .pool_of = [this](NodeId stage) -> WorkerPool& { return *pools_.Find(stage); }};
   }

@@ -101,6 +101,8 @@ bool LetterHeir::DealNext(const std::map<std::string, NodeId>& successors, std::
     run.obstacle =
         MessageOf(Catching([&] { instances = InstancesFor(topology_, *node, run, usual); }));
   }
+  has_replayable_ |= run.obstacle.empty();
+  obstacle_ = run.obstacle;
   run.stage = node ? plan_.nodes[*node].name : "";
   if (node) run.shown_stage = plan_.nodes[*node].shown_name();
   Deal(std::move(run), keeper, instances, copy);

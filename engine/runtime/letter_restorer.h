@@ -30,6 +30,8 @@ class LetterHeir {
   // Deals out one run, given the successors of the snapshot's stages, and appends what this slot
   // takes to `copy`. Returns false if none was left.
   bool DealNext(const std::map<std::string, NodeId>& successors, std::string& copy);
+  // After that: why none of the letters can be replayed, if there are some and that is so.
+  std::string obstacle() const { return has_replayable_ ? "" : obstacle_; }
 
  private:
   std::optional<NodeId> StageFor(const LetterRun& run,
@@ -45,6 +47,8 @@ class LetterHeir {
   const Plan& plan_;
   std::vector<LetterRun> runs_;
   std::set<std::string> finished_;
+  bool has_replayable_ = false;
+  std::string obstacle_;
 };
 
 }  // namespace headrace::internal

@@ -48,6 +48,8 @@ class Restorer {
         if (copy_.size() >= kCopyBytes) OrThrow(StoreCopy());
       }
     }));
+    if (services_.options.trial && services_.options.replays && !letters_.obstacle().empty())
+      return absl::AbortedError("none of the dead letters can be replayed: " + letters_.obstacle());
     RETURN_IF_ERROR(StoreCopy());
     for (const auto& [name, node] : Successors()) {
       const auto record = std::ranges::find(records_, name, &StageRecord::name);

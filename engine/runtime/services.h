@@ -38,6 +38,7 @@ struct ExecutionOptions {
   std::vector<std::string> drop_state;
   size_t state_memory = SIZE_MAX;
   bool trial = false;                  // It only restores, and stores nothing.
+  bool replays = false;                // A trial then fails if it can replay none of the letters.
   size_t max_record_bytes = SIZE_MAX;  // Of the store.
   Clock clock = SystemTime;
   // Fixes the size of the sources' batches, which otherwise follows from their pace.

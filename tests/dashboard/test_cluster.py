@@ -35,7 +35,7 @@ def test_it_shows_and_commands_a_job_on_two_members(kafka, members, page):
     other.wait_for_status(job, "SUSPENDED")
     kafka.write(topic, numbers(3), "-p", "0")
     kafka.write(topic, numbers(5), "-p", "1")
-    page.wait_for(lambda: [row["Items"] for row in page.rows("#backlog")] == ["3", "5"])
+    page.wait_for(lambda: [row["Items"] for row in page.rows("#backlog")] == ["≈3", "≈5"])
     page.click("#summary button", "Resume")
     page.wait_for_figure("Catch-up", "Caught up")
     assert len(other.wait_for_topic("out", 8)) == 8

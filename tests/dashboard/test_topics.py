@@ -114,9 +114,9 @@ def test_the_demo_charts_both_estimates_without_a_click_or_an_outside_request(he
     url, origin = re.search(r"((http://[\d.:]+)/#token=\S+)", demo.stderr).groups()
     page.resize(1280, 800)
     page.open(url)
-    page.wait_for(lambda: page.lines().keys() == {"Pi1Job", "Pi2Job"})
-    for values in page.lines().values():
-        assert values[-1] == pytest.approx(math.pi, abs=0.2)
+    # A first window may have only one point.
+    both = dict.fromkeys(["Pi1Job", "Pi2Job"], pytest.approx(math.pi, abs=0.2))
+    page.wait_for(lambda: {job: values[-1] for job, values in page.lines().items()} == both)
     assert page.is_in_sight("#topic")
 
     requests = page.requests()

@@ -22,9 +22,10 @@ MIB = 1 << 20
 def test_metrics_count_a_jobs_items_pass_promtool_and_are_all_in_the_manual(member):
     member.submit("pi2", "--from", "topic:in", "--workers", 1, "--window", 0.1)
     member.publish("in", ["0,0"] * 1234)
+    bad_lines = "0,0\nx\n"
     bad = [
         "--from",
-        f"file:{member.write('bad.txt', 'x')}",
+        f"file:{member.write('bad.txt', bad_lines)}",
         "--watch",
         "--dead-letter",
         "topic:bad",

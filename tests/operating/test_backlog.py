@@ -43,7 +43,7 @@ def test_a_topic_of_a_suspended_job_also_after_the_member_restarts(member):
     assert least - 0.1 <= total["oldest_seconds"] <= time.time() - before + 0.1
     assert "catch_up_seconds" not in total
     assert "  1000  " in member.ok("list-jobs")
-    assert "not at this rate" in member.ok("status", job)
+    assert "not running" in member.ok("status", job)
     member.ok("resume", job)
     assert wait_for_backlog(member, job, 0)["total_backlog"]["catch_up_seconds"] == 0
 

@@ -230,7 +230,10 @@ def test_final_results_are_not_contradicted(member):
         return pipeline
 
     member.wait_for_status(version(int).submit(), "COMPLETED")
-    member.wait_for_status(version(len).submit(replace="Sum", replay=True), "COMPLETED")
+    with pytest.raises(hr.Error, match="has given its final results"):
+        version(len).submit(replace="Sum", replay=True)
+    member.ok("save-snapshot", "Sum", "done")
+    member.wait_for_status(version(len).submit(snapshot="done", replay=True), "COMPLETED")
     assert member.topic("out") == [{"total": 3}]
     assert "has given its final results" in listed(member, "Sum")[0]["obstacle"]
 

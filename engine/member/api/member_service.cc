@@ -8,9 +8,9 @@
 #include "member/data/client_data.h"
 #include "member/data/dead_letters.h"
 #include "member/data/snapshot_store.h"
+#include "member/jobs/letter_taker.h"
 #include "member/jobs/profile.h"
 #include "member/jobs/save_snapshot.h"
-#include "member/jobs/take_letters.h"
 #include "protocol/rpc.h"
 
 namespace headrace::internal {
@@ -134,11 +134,17 @@ class MemberService final : public v1::Member::Service {
   }
   Status ReplayDeadLetters(ServerContext* context, const v1::DeadLettersRequest* request,
                            v1::DeadLettersOutcome* reply) override {
-    return TakeLetters(context, *request, /*discard=*/false, reply);
+    return Answer(context, reply,
+                  [&] { return TakerFor(context).Take(*request, /*discard=*/false); });
   }
   Status DiscardDeadLetters(ServerContext* context, const v1::DeadLettersRequest* request,
                             v1::DeadLettersOutcome* reply) override {
-    return TakeLetters(context, *request, /*discard=*/true, reply);
+    return Answer(context, reply,
+                  [&] { return TakerFor(context).Take(*request, /*discard=*/true); });
+  }
+  Status AwaitReplay(ServerContext* context, const v1::Name* request,
+                     v1::DeadLettersOutcome* reply) override {
+    return Answer(context, reply, [&] { return TakerFor(context).AwaitFirst(request->name()); });
   }
 
   Status SaveSnapshot(ServerContext* context, const v1::SnapshotRequest* request,
@@ -235,12 +241,8 @@ class MemberService final : public v1::Member::Service {
     });
   }
 
-  Status TakeLetters(ServerContext* context, const v1::DeadLettersRequest& request, bool discard,
-                     v1::DeadLettersOutcome* reply) {
-    return Answer(context, reply, [&] {
-      return TakeDeadLetters(resources_, front_.supervisor, front_.control, request, discard,
-                             [=] { return context->IsCancelled(); });
-    });
+  LetterTaker TakerFor(ServerContext* context) {
+    return {resources_, front_.supervisor, front_.control, [=] { return context->IsCancelled(); }};
   }
 
   static Subscriber To(ServerContext* context, ServerWriter<v1::Items>* stream) {

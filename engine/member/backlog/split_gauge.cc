@@ -35,6 +35,8 @@ void SplitGauge::Note(const Stretch& stretch, Timestamp now) {
     }
     ends_ = std::move(fewer);
   }
+  // The step from no backlog to a burst says nothing of how that shrinks.
+  if (!recent_.empty() && recent_.back().stretch.waiting == 0) recent_.clear();
   if (recent_.empty() || now - recent_.back().time >= 500ms) recent_.push_back(measurement);
   while (recent_.size() > 2 && now - recent_[1].time >= kRateWindow) recent_.pop_front();
 }
@@ -70,12 +72,13 @@ std::optional<double> SplitGauge::CatchUpSeconds(Timestamp now) const {
   const bool is_fresh = saw_it_arrive_ && now - *Oldest() < kKeepingUp;
   const double read =
       static_cast<double>(stretch_.done - before.done) + Begun(stretch_) - Begun(before);
-  if (read <= 0) return is_fresh ? std::optional(0.0) : std::nullopt;
+  if (read <= 0) return is_fresh ? std::optional(0.0) : std::nullopt;  // It is too soon to tell.
   const double waiting = static_cast<double>(stretch_.waiting) - Begun(stretch_);
-  const double gain =
-      is_fresh ? read : static_cast<double>(before.waiting) - Begun(before) - waiting;
+  const double seconds = SecondsOf(now - recent_.front().time);
+  if (is_fresh && waiting * seconds / read < SecondsOf(kKeepingUp)) return waiting * seconds / read;
+  const double gain = static_cast<double>(before.waiting) - Begun(before) - waiting;
   if (gain <= 0) return std::nullopt;
-  return waiting * SecondsOf(now - recent_.front().time) / gain;
+  return waiting * seconds / gain;
 }
 
 void SplitGauge::Fill(v1::Backlog& backlog, Timestamp now, bool runs) const {

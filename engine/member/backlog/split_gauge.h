@@ -13,6 +13,8 @@ class SplitGauge {
  public:
   void Note(const Stretch& stretch, Timestamp now);
   void Note(const Glimpse& glimpse, Timestamp now);
+  // Its job does not run, so the rate starts afresh.
+  void Pause() { recent_.clear(); }
   // Whether a look at the stretch would tell something new, if the last was at least `rest` ago.
   bool WantsLook(Timestamp now, Duration rest) const;
 

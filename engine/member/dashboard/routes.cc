@@ -9,8 +9,8 @@
 #include "member/dashboard/metrics.h"
 #include "member/data/dead_letters.h"
 #include "member/data/log_records.h"
+#include "member/jobs/letter_taker.h"
 #include "member/jobs/save_snapshot.h"
-#include "member/jobs/take_letters.h"
 #include "platform/text.h"
 #include "protocol/conversions.h"
 
@@ -135,8 +135,12 @@ Body TakeLetters(Front& front, bool discard, const Asking& asking) {
     if (key != "stage" && key != "exception" && key != "id")
       return absl::InvalidArgumentError("dead letters are chosen by stage, exception and id");
   }
-  return JsonOf(TakeDeadLetters(front.resources, front.supervisor, front.control, LettersIn(asking),
-                                discard, asking.is_abandoned));
+  // The server has few threads, and does not notice a browser that has gone.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  LetterTaker taker(front.resources, front.supervisor, front.control, [&] {
+    return asking.is_abandoned() || std::chrono::steady_clock::now() > deadline;
+  });
+  return JsonOf(taker.Take(LettersIn(asking), discard));
 }
 
 Body Snapshot(Front& front, const Asking& asking) {

@@ -193,6 +193,7 @@ absl::StatusOr<v1::Job> JobControl::Get(const std::string& name) {
 v1::Jobs JobControl::List() {
   v1::Jobs jobs;
   for (const JobRecord& job : resources_.catalog.Jobs()) {
+    if (job.spec().trial() && job.finished()) continue;
     meter_.AddBacklog(*jobs.add_jobs() = ViewOf(job, resources_, supervisor_));
   }
   return jobs;

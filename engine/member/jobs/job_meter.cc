@@ -122,6 +122,7 @@ void JobMeter::Measure(const std::string& bookmark, SplitGauge& gauge, bool runs
     const auto mark = Decode<Bookmark>(bookmark);
     const Stretch stretch = OrThrow(probes_.Measure(mark));
     const Timestamp now = SystemTime();
+    if (!runs) gauge.Pause();
     gauge.Note(stretch, now);
     const bool is_cheap = probes_.IsCheapToLook(mark);
     if (gauge.WantsLook(now, is_cheap || !runs ? Duration(0) : kCostlyLookRest) &&

@@ -37,7 +37,8 @@ bool GotSomewhere(const v1::JobStats& stats) {
 std::string WayOn(const JobRecord& job) {
   return fmt::format(
       "Its state is kept. Once the cause is gone, `headrace resume {0}`. To go on with other code "
-      "or settings, such as a sink for dead letters, submit that with `--replace {0}`.",
+      "or settings, such as a sink for dead letters, submit that with `--replace {0}`, or with `-s "
+      "NAME` after `headrace save-snapshot -C {0} NAME`.",
       job.id);
 }
 

@@ -17,6 +17,13 @@ namespace {
 
 constexpr double kLongestProfileSeconds = 600;
 
+std::string FusedNames(const v1::Job& job, int head) {
+  std::string names = job.stages(head).name();
+  for (int i = head + 1; i < job.stages_size() && job.graph().stages(i).kind() == "fused"; ++i)
+    names += " + " + job.stages(i).name();
+  return names;
+}
+
 // STAGE=PID,PID for each stage. A fused function runs in the workers of the stage before it.
 absl::StatusOr<std::vector<std::string>> WorkersToProfile(const v1::Job& job,
                                                           const std::string& member,
@@ -35,7 +42,8 @@ absl::StatusOr<std::vector<std::string>> WorkersToProfile(const v1::Job& job,
       if (worker.member() != member) elsewhere.insert(worker.member());
       if (worker.member() == member && worker.pid() != 0) pids.push_back(worker.pid());
     }
-    if (!pids.empty()) stages.push_back(fmt::format("{}={}", stage.name(), fmt::join(pids, ",")));
+    if (!pids.empty())
+      stages.push_back(fmt::format("{}={}", FusedNames(job, head), fmt::join(pids, ",")));
   }
   if (!stages.empty()) return stages;
   if (!elsewhere.empty()) {

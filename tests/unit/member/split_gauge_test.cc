@@ -40,6 +40,18 @@ TEST(SplitGauge, WhatIsInFlightIsNoFallingBehind) {
   EXPECT_FALSE(AfterAMinute(50, 100, 100, /*runs=*/false).has_catch_up_seconds());
 }
 
+TEST(SplitGauge, ABurstIsCaughtUpAtTheRateSinceItCame) {
+  SplitGauge gauge;
+  for (int second = 0; second < 10; ++second) gauge.Note(Stretch{0, 0}, AtSecond(second));
+  for (int second = 0; second <= 4; ++second) {
+    const auto done = static_cast<uint64_t>(100) * second;
+    gauge.Note(Stretch{done, 3000 - done}, AtSecond(10 + second));
+  }
+  v1::Backlog backlog;
+  gauge.Fill(backlog, AtSecond(14), true);
+  EXPECT_DOUBLE_EQ(backlog.catch_up_seconds(), 26);
+}
+
 TEST(SplitGauge, RemembersAgesOverDays) {
   SplitGauge gauge;
   constexpr int kSeconds = 200'000;
