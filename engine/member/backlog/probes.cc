@@ -17,7 +17,7 @@ using SteadyClock = std::chrono::steady_clock;
 constexpr Duration kProbePatience = 2s;
 
 absl::StatusOr<KafkaProperties> PropertiesOf(const KafkaMark& mark) {
-  const KafkaProperties given = Merged({{"bootstrap.servers", mark.brokers}}, mark.properties);
+  KafkaProperties given = Merged({{"bootstrap.servers", mark.brokers}}, mark.properties);
   if (mark.properties_file.empty()) return given;
   ASSIGN_OR_RETURN(const KafkaProperties more, ReadKafkaProperties(mark.properties_file));
   return Merged(given, more);
