@@ -42,11 +42,14 @@ TEST(Replay, ARecordIsParsedAgainAndItsKeyLookedUpAgain) {
     }
     return items;
   };
-  commit_until(*OrThrow(job->Start(store, {.threads = 2})), "unpriced", 1);
+  auto execution = OrThrow(job->Start(store, {.threads = 2}));
+  commit_until(*execution, "unpriced", 1);
+  commit_until(*execution, "unread", 1);
+  execution.reset();
 
   takes_three = true;
   OrThrow(store.Append({"map/prices", EncodeAll<Order>({{"tea", 10}, {"rock\ncake", 100}})}));
-  const auto execution = OrThrow(job->Start(store, {.threads = 2}));
+  execution = OrThrow(job->Start(store, {.threads = 2}));
   execution->Order({{.number = 1}});
   EXPECT_THAT(commit_until(*execution, "out", 2), ::testing::UnorderedElementsAre("20", "300"));
   EXPECT_EQ(store.Read("topic/unread").size(), 1);
