@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,6 +33,11 @@ def on_headrace(build: Build, pgn: Path) -> Command:
     return build.run("chess-heatmap", "--out", chess_games.OUT, "--workers", WORKERS, pgn)
 
 
+def without_comment(gif: bytes) -> bytes:
+    """It names the file, just before the first frame. Release 0.1 writes none."""
+    return re.sub(rb"!\xfe[^\0]+\0(?=!\xf9\x04)", b"", gif[:2048], count=1) + gif[2048:]
+
+
 def outcome(folder: Path) -> str:
     """Returns the games, the plies, and a digest of the summary and of every GIF, as JSON."""
     summary = (folder / chess_games.OUT / "summary.jsonl").read_bytes()
@@ -40,7 +46,7 @@ def outcome(folder: Path) -> str:
     for game in games:
         if "error" in game:
             raise RunError(f"game {game['game']} is bad, so choose another file: {game['error']}")
-        digest.update((folder / chess_games.OUT / game["gif"]).read_bytes())
+        digest.update(without_comment((folder / chess_games.OUT / game["gif"]).read_bytes()))
     return json.dumps([len(games), sum(game["plies"] for game in games), digest.hexdigest()])
 
 
